@@ -5,4 +5,5 @@
 // dumpable; what keeps them from killing it is that it is PID 1 and catches every signal.
 //
 // In a pod, PID 1 has no pipe of its own. It waits for a relay, started by exec, to pass it one.
+// The pipe ends with the relay, which therefore runs in another container, where no command can kill it.
 package guest

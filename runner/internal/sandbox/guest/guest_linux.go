@@ -41,9 +41,11 @@ func init() {
 func perform(args []string) error {
 	switch {
 	case len(args) == 0:
-		return serve(func(*processes) (wire.Pipe, error) { return wire.Pipe{Reader: os.Stdin, WriteCloser: os.Stdout}, nil })
+		return serve(func() (wire.Pipe, error) { return wire.Pipe{Reader: os.Stdin, WriteCloser: os.Stdout}, nil })
 	case len(args) == 2 && args[0] == Await:
-		return serve(func(p *processes) (wire.Pipe, error) { return await(args[1], p) })
+		return serve(func() (wire.Pipe, error) { return await(args[1]) })
+	case len(args) == 1 && args[0] == Idle:
+		return idle()
 	case len(args) == 2 && args[0] == Relay:
 		return relay(args[1])
 	case len(args) == 2 && args[0] == Install:
@@ -55,7 +57,7 @@ func perform(args []string) error {
 }
 
 // serve answers the host until the pipe closes.
-func serve(openPipe func(*processes) (wire.Pipe, error)) error {
+func serve(openPipe func() (wire.Pipe, error)) error {
 	// Anywhere else, "kill every process" would mean the user's own.
 	if os.Getpid() != 1 {
 		return errors.New("the guest runs only as PID 1 of a sandbox; ralphbot starts it itself")
@@ -67,7 +69,7 @@ func serve(openPipe func(*processes) (wire.Pipe, error)) error {
 	if err != nil {
 		return err
 	}
-	pipe, err := openPipe(processes)
+	pipe, err := openPipe()
 	if err != nil {
 		return err
 	}

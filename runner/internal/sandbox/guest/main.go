@@ -15,6 +15,7 @@ const (
 	Install = "install" // DIR: lays out the Staged paths, with a copy of this executable
 	Copy    = "copy"    // FROM TO: copies a folder's contents, if it exists, into another
 	Await   = "await"   // NAME: serves the pipe that one Relay of that name brings
+	Idle    = "idle"    // keeps a container running for a Relay, until SIGTERM
 	Relay   = "relay"   // NAME: hands its stdin and stdout to Await, and stays until that ends
 )
 

@@ -1,13 +1,13 @@
 package guest
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"time"
 
@@ -60,7 +60,7 @@ func copyFolder(from, to string) error {
 func socket(name string) *net.UnixAddr { return &net.UnixAddr{Net: "unix", Name: "@" + name} }
 
 // await takes the pipe from the first relay. No command has run by then, and no other can connect after.
-func await(name string, p *processes) (wire.Pipe, error) {
+func await(name string) (wire.Pipe, error) {
 	listener, err := net.ListenUnix("unix", socket(name))
 	if err != nil {
 		return wire.Pipe{}, err
@@ -74,15 +74,11 @@ func await(name string, p *processes) (wire.Pipe, error) {
 	if err != nil {
 		return wire.Pipe{}, fmt.Errorf("waiting for the runner: %w", err)
 	}
-	pipe, pid, err := receivePipe(conn)
+	pipe, err := receivePipe(conn)
 	if err != nil {
 		return wire.Pipe{}, fmt.Errorf("taking the pipe: %w", err)
 	}
-	p.relay.Store(pid)
-	go func() {
-		_, _ = io.Copy(io.Discard, conn)
-		p.relay.Store(0) // a command killed it, and another may get its id
-	}()
+	go func() { _, _ = io.Copy(io.Discard, conn) }() // keeps it open, and so the relay alive
 	return pipe, nil
 }
 
@@ -107,12 +103,12 @@ func reaches(addr string) bool {
 	return err == nil
 }
 
-// receivePipe gives the relay's stdin and stdout, and its process id.
-func receivePipe(conn *net.UnixConn) (wire.Pipe, int32, error) {
-	pid, control := make([]byte, 4), make([]byte, unix.CmsgSpace(2*4))
-	_, n, _, _, err := conn.ReadMsgUnix(pid, control)
+// receivePipe gives the relay's stdin and stdout.
+func receivePipe(conn *net.UnixConn) (wire.Pipe, error) {
+	control := make([]byte, unix.CmsgSpace(2*4))
+	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
 	if err != nil {
-		return wire.Pipe{}, 0, err
+		return wire.Pipe{}, err
 	}
 	messages, err := unix.ParseSocketControlMessage(control[:n])
 	var fds []int
@@ -120,17 +116,20 @@ func receivePipe(conn *net.UnixConn) (wire.Pipe, int32, error) {
 		fds, err = unix.ParseUnixRights(&messages[0])
 	}
 	if len(fds) != 2 {
-		return wire.Pipe{}, 0, errors.Join(errors.New("the relay did not send two descriptors"), err)
+		return wire.Pipe{}, errors.Join(errors.New("the relay did not send two descriptors"), err)
 	}
-	pipe := wire.Pipe{Reader: os.NewFile(uintptr(fds[0]), "stdin"), WriteCloser: os.NewFile(uintptr(fds[1]), "stdout")}
-	return pipe, int32(binary.NativeEndian.Uint32(pid)), nil
+	return wire.Pipe{Reader: os.NewFile(uintptr(fds[0]), "stdin"), WriteCloser: os.NewFile(uintptr(fds[1]), "stdout")}, nil
 }
 
-// relay copies nothing. It stays only because an exec's streams may end with its process.
+func idle() error {
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, unix.SIGTERM)
+	<-ended
+	return nil
+}
+
+// relay copies nothing. It stays only because an exec's streams end with its process.
 func relay(name string) error {
-	if err := harden(); err != nil {
-		return fmt.Errorf("protecting the relay: %w", err)
-	}
 	conn, err := net.DialUnix("unix", nil, socket(name))
 	for deadline := time.Now().Add(awaitPatience); err != nil && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
@@ -140,7 +139,7 @@ func relay(name string) error {
 		return err
 	}
 	defer conn.Close()
-	if _, _, err := conn.WriteMsgUnix(binary.NativeEndian.AppendUint32(nil, uint32(os.Getpid())), unix.UnixRights(0, 1), nil); err != nil {
+	if _, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(0, 1), nil); err != nil {
 		return err
 	}
 	_, err = io.Copy(io.Discard, conn)

@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -32,9 +31,8 @@ type processes struct {
 	mu       sync.Mutex
 	waiting  map[int]chan<- int // by pid
 	nextMark uint64
-	limit    unix.Rlimit  // the guest's own process limit
-	relay    atomic.Int32 // the id of the process that brought the pipe, if one did
-	allowed  uint64       // that of commands
+	limit    unix.Rlimit // the guest's own process limit
+	allowed  uint64      // that of commands
 }
 
 type process struct {
@@ -134,7 +132,8 @@ func isStrandedZombie(pid int) bool {
 }
 
 func (p *processes) killAll(ctx context.Context) error {
-	for p.killOthers() {
+	// From PID 1, -1 is every other process of the sandbox. There is one until the last is reaped.
+	for !errors.Is(unix.Kill(-1, unix.SIGKILL), unix.ESRCH) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -142,25 +141,6 @@ func (p *processes) killAll(ctx context.Context) error {
 		p.reap()
 	}
 	return nil
-}
-
-// killOthers reports whether it found a process to kill. There is one until the last is reaped.
-func (p *processes) killOthers() (found bool) {
-	// From PID 1, -1 is every other process of the sandbox.
-	relay := int(p.relay.Load())
-	if relay == 0 {
-		return !errors.Is(unix.Kill(-1, unix.SIGKILL), unix.ESRCH)
-	}
-	// Stopped all at once, none can fork out of the list's reach.
-	_ = unix.Kill(-1, unix.SIGSTOP)
-	for _, pid := range otherPIDs() {
-		if pid != relay {
-			_ = unix.Kill(pid, unix.SIGKILL)
-			found = true
-		}
-	}
-	_ = unix.Kill(relay, unix.SIGCONT)
-	return found
 }
 
 func otherPIDs() []int {

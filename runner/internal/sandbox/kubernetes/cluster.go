@@ -118,7 +118,7 @@ func (c *cluster) watch(ctx context.Context, name string, see func(pod *corev1.P
 func (c *cluster) exec(ctx context.Context, pod string, command []string, streams remotecommand.StreamOptions) error {
 	target := c.pods(http.MethodGet).Name(pod).SubResource("exec").URL()
 	target.RawQuery = url.Values{
-		"container": {mainContainer}, "command": command, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"},
+		"container": {relayContainer}, "command": command, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"},
 	}.Encode()
 	executor, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, target.String())
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -28,27 +27,33 @@ func runGuest(t *testing.T, args ...string) {
 	}
 }
 
-// likePod runs a pod's commands under bubblewrap, with its mounts and no network. No cluster is needed.
+// likePod runs a pod's commands under bubblewrap, with its mounts, and the relay outside. No cluster is needed.
 func likePod(t *testing.T, limits sandbox.Limits) (*sandbox.Sandbox, *exec.Cmd) {
 	files := t.TempDir()
 	t.Cleanup(func() { Must(t, rmtree.Remove(files)) })
 	runGuest(t, guest.Install, files)
-	args := strings.Fields(`--unshare-all --unshare-user --as-pid-1 --die-with-parent --cap-drop ALL --uid 1000 --gid 1000
+	args := strings.Fields(`--unshare-all --share-net --unshare-user --as-pid-1 --die-with-parent --cap-drop ALL --uid 1000 --gid 1000
 		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp`)
 	for _, mount := range mounts(true) {
 		if mount.SubPath != "" {
 			args = append(args, "--bind", filepath.Join(files, mount.SubPath), mount.MountPath)
 		}
 	}
-	script := fmt.Sprintf(`exec 3<&0; %s guest %s n <&3 3<&- & exec %[1]s guest %[3]s n <&- >&2 3<&-`, sandbox.GuestPath, guest.Relay, guest.Await)
-	cmd := exec.Command("bwrap", append(args, "sh", "-c", script)...)
-	cmd.Env, cmd.Stderr = []string{"PATH=/usr/bin", "KUBERNETES_SERVICE_HOST=127.0.0.1", "KUBERNETES_SERVICE_PORT=443"}, os.Stderr
-	stdin, err := cmd.StdinPipe()
+	name := rand.Text()
+	cmd := exec.Command("bwrap", append(args, sandbox.GuestPath, guest.Arg, guest.Await, name)...)
+	// Nothing can listen on port 0, so the network counts as closed.
+	cmd.Env, cmd.Stderr = []string{"PATH=/usr/bin", "KUBERNETES_SERVICE_HOST=127.0.0.1", "KUBERNETES_SERVICE_PORT=0"}, os.Stderr
+	relay := exec.Command("/proc/self/exe", guest.Arg, guest.Relay, name)
+	stdin, err := relay.StdinPipe()
 	Must(t, err)
-	stdout, err := cmd.StdoutPipe()
+	stdout, err := relay.StdoutPipe()
 	Must(t, err)
-	Must(t, cmd.Start())
-	stop := sync.OnceValue(func() string { _, _ = stdin.Close(), cmd.Wait(); return "" })
+	Must(t, errors.Join(cmd.Start(), relay.Start()))
+	stop := sync.OnceValue(func() string {
+		_, _ = stdin.Close(), cmd.Wait()
+		Equal(t, "the relay's end", relay.Wait(), nil)
+		return ""
+	})
 	in := sandbox.Instance{Pipe: wire.Pipe{Reader: stdout, WriteCloser: stdin}, Stop: stop, Release: func() error { return nil }, Limits: limits}
 	s, err := sandbox.Connect(t.Context(), in, sandbox.Spec{})
 	Must(t, err)
@@ -59,16 +64,9 @@ func likePod(t *testing.T, limits sandbox.Limits) (*sandbox.Sandbox, *exec.Cmd) 
 func TestRelayedGuest(t *testing.T) {
 	s, cmd := likePod(t, sandbox.Limits{})
 	Equal(t, "user", Sh(t, s, "echo $(id -un) $(id -gn)"), "ralph ralph")
-	const others = `cd /proc; for p in [0-9]*; do [ $p = $$ ] || echo $p; done`
-	guestAndRelay := Sh(t, s, others)
-	relay := strings.Fields(guestAndRelay)[1]
-	Sh(t, s, "! readlink /proc/1/fd/* /proc/"+relay+"/fd/0 && ! grep -E ' 00010000 .*@n$' /proc/net/unix")
-	Sh(t, s, "kill -TERM "+relay+"; hop() { hop & }; hop; sleep 1000 &")
-	Must(t, s.KillAll(t.Context()))
-	Equal(t, "what KillAll spares", Sh(t, s, others), guestAndRelay)
-	Sh(t, s, "kill -KILL -1; sleep 1000 &")
-	Must(t, s.KillAll(t.Context()))
-	Equal(t, "what it spares without a relay", Sh(t, s, others), "1")
+	Sh(t, s, "! readlink /proc/1/fd/*")
+	listening := `grep -E " 00010000 .*@` + cmd.Args[len(cmd.Args)-1] + `$" /proc/net/unix`
+	Sh(t, s, "! "+listening)
 	Must(t, s.Close())
 	Equal(t, "the guest's status once its pipe closes", cmd.ProcessState.ExitCode(), 0)
 }

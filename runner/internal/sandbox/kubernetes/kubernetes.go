@@ -1,7 +1,7 @@
 // Package kubernetes runs each sandbox as a pod that passes the "restricted" profile.
 //
-// An init container brings the guest, which is PID 1 of the image's container and waits for one exec
-// to hand it the pipe. It exits when the pipe closes or never comes, so a pod ends without its runner.
+// An init container brings the guest, which is PID 1 of the image's container and waits for one exec,
+// in a sidecar, to hand it the pipe. It exits when the pipe closes or never comes, so a pod ends without its runner.
 // A snapshot is an archive on the runner's disk, which only guests make and unpack.
 //
 // What keeps a pod off the network is the cluster's, not ours: each start checks that a deny-all policy

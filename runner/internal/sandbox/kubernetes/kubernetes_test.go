@@ -92,6 +92,9 @@ func TestManifest(t *testing.T) {
 	Equal(t, pod.Name, regexp.MustCompile(`^ralph-claude-acme-widgets-\w{10}$`).MatchString(pod.Name), true)
 	spec, main := pod.Spec, pod.Spec.Containers[0]
 	Equal(t, "images", spec.InitContainers[0].Image+" "+spec.InitContainers[1].Image+" "+main.Image, "own default other")
+	relay := spec.InitContainers[2]
+	Equal(t, "the relay's sidecar", relay.Image+" "+string(*relay.RestartPolicy), "own Always")
+	Equal(t, "what it shares with commands", len(relay.VolumeMounts) > 0 || spec.ShareProcessNamespace != nil, false)
 	Equal(t, "token or links", *spec.AutomountServiceAccountToken || *spec.EnableServiceLinks, false)
 	Equal(t, "deadline", *spec.ActiveDeadlineSeconds, 3600)
 	Equal(t, "runtime class and pull secret", *spec.RuntimeClassName+" "+spec.ImagePullSecrets[0].Name, "gvisor pull")
@@ -104,6 +107,6 @@ func TestManifest(t *testing.T) {
 		Equal(t, mount.MountPath+" is read-only", mount.ReadOnly, ours)
 	}
 	for _, spec := range []sandbox.Spec{{Agents: true}, {Agents: true, Image: "default"}, {Image: "other"}} {
-		Equal(t, "init containers without agents to bring", len(o.manifest(spec, 0).Spec.InitContainers), 1)
+		Equal(t, "init containers without agents to bring", len(o.manifest(spec, 0).Spec.InitContainers), 2)
 	}
 }

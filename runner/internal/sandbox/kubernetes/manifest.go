@@ -22,6 +22,7 @@ const (
 
 	guestContainer  = "guest"
 	agentsContainer = "agents"
+	relayContainer  = "relay"
 	mainContainer   = "sandbox"
 
 	ownExecutable = "/usr/local/bin/ralphbot" // in the guest image
@@ -31,8 +32,10 @@ const (
 	tmpBytes = 2 << 30
 	shmBytes = 512 << 20
 	// The kubelet counts what ralphbot brings as the pod's own storage.
-	guestBytes  = 256 << 20
-	agentsBytes = 2 << 30
+	guestBytes   = 256 << 20
+	agentsBytes  = 2 << 30
+	relayMemory  = 128 << 20
+	relayStorage = 8 << 20
 	// A sandbox mostly waits for the model, so it asks the scheduler for only a part of its limits.
 	requestedShare = 8
 )
@@ -69,7 +72,7 @@ func (o Options) manifest(spec sandbox.Spec, archiveBytes int64) *corev1.Pod {
 	container := func(name, image string, mounts []corev1.VolumeMount, command ...string) corev1.Container {
 		return corev1.Container{
 			Name: name, Image: image, Command: command, WorkingDir: "/", VolumeMounts: mounts,
-			Resources:                resources(o.Limits.Memory, storage),
+			Resources:                resources("250m", o.Limits.Memory, storage),
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 			SecurityContext: &corev1.SecurityContext{
 				AllowPrivilegeEscalation: new(false),
@@ -84,8 +87,11 @@ func (o Options) manifest(spec sandbox.Spec, archiveBytes int64) *corev1.Pod {
 		inits = append(inits, container(agentsContainer, o.Image, staged,
 			path.Join(staging, guest.StagedExecutable), guest.Arg, guest.Copy, sandbox.AgentsDir, path.Join(staging, guest.StagedAgents)))
 	}
+	// As a sidecar, it starts before the sandbox's container and ends with it.
+	relay := container(relayContainer, o.GuestImage, nil, ownExecutable, guest.Arg, guest.Idle)
+	relay.RestartPolicy, relay.Resources = new(corev1.ContainerRestartPolicyAlways), resources("10m", relayMemory, relayStorage)
 	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
-		InitContainers: inits,
+		InitContainers: append(inits, relay),
 		Containers:     []corev1.Container{container(mainContainer, image, mounts(bringAgents), sandbox.GuestPath, guest.Arg, guest.Await, meta.Name)},
 		Volumes: []corev1.Volume{
 			{Name: "files", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
@@ -139,11 +145,11 @@ func inMemory(name string, size int64) corev1.Volume {
 	}}
 }
 
-func resources(memory, storage int64) corev1.ResourceRequirements {
+func resources(processor string, memory, storage int64) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{
 		Limits: corev1.ResourceList{corev1.ResourceMemory: quantity(memory), corev1.ResourceEphemeralStorage: quantity(storage)},
 		Requests: corev1.ResourceList{
-			corev1.ResourceCPU:              resource.MustParse("250m"),
+			corev1.ResourceCPU:              resource.MustParse(processor),
 			corev1.ResourceMemory:           quantity(memory / requestedShare),
 			corev1.ResourceEphemeralStorage: quantity(storage / requestedShare),
 		},

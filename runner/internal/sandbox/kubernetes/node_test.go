@@ -103,9 +103,6 @@ func TestAnotherImageGetsAgents(t *testing.T) {
 	s := Started(t, in, sandbox.Spec{Image: kubetest.Setting(t, "RALPHBOT_TEST_MUSL_IMAGE"), Agents: true})
 	Must(t, s.RunScript(t.Context(), `set -ex; cd /workspace; [ "$(agent)" = "agent ran" ]; git init -q; git status
 		if touch `+sandbox.AgentsDir+`/x || test -e /var/run/secrets || env | grep KUBERNETES; then exit 1; fi`))
-	// containerd keeps an exec's streams for as long as the guest holds them.
-	Must(t, s.RunScript(t.Context(), "kill -9 -1"))
-	Must(t, s.KillAll(t.Context()))
 }
 
 func TestPodEndsWithItsRunner(t *testing.T) {

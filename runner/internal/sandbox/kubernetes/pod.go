@@ -100,7 +100,7 @@ func (p *pod) connect() io.ReadWriteCloser {
 	fromGuest, stdout := io.Pipe()
 	go func() {
 		var stderr sandbox.FirstBytes
-		err := p.cluster.exec(p.life, p.name, []string{sandbox.GuestPath, guest.Arg, guest.Relay, p.name},
+		err := p.cluster.exec(p.life, p.name, []string{ownExecutable, guest.Arg, guest.Relay, p.name},
 			remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &stderr})
 		if p.life.Err() == nil {
 			if err = cmp.Or(err, io.EOF); stderr.String() != "" {

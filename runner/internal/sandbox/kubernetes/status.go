@@ -67,7 +67,8 @@ func ending(pod *corev1.Pod, gone bool, limits sandbox.Limits) error {
 		return errors.New("the pod was deleted")
 	}
 	for _, container := range containers(pod) {
-		if exit := container.State.Terminated; exit != nil && exit.ExitCode != 0 {
+		// The kubelet kills the relay's container once the sandbox's has ended.
+		if exit := container.State.Terminated; exit != nil && exit.ExitCode != 0 && container.Name != relayContainer {
 			return failure(container, exit, limits)
 		}
 	}

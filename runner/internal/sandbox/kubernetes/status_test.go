@@ -68,6 +68,7 @@ func TestClassify(t *testing.T) {
 		{"phase: Failed, reason: OutOfmemory", false, "cluster: the cluster ended the pod: OutOfmemory"},
 		{"phase: Failed, reason: DeadlineExceeded, " + killed, false, "cluster: the pod reached its deadline"},
 		{"phase: Failed, " + main("terminated: {exitCode: 3}"), false, "cluster: the cluster does not enforce NetworkPolicies"},
+		{"phase: Failed, initContainerStatuses: [{name: relay, state: {terminated: {exitCode: 137}}}], " + main("terminated: {exitCode: 137, reason: OOMKilled}"), false, "work: "},
 		{"phase: Succeeded", false, "cluster: the pod lost its connection"},
 		{running + ", " + preempted, false, "running"},
 		{running + ", " + preempted, true, "cluster: the cluster ended the pod: PreemptionByScheduler: for another"},

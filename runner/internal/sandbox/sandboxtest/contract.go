@@ -150,11 +150,7 @@ func killAll(t *testing.T, b sandbox.Backend) {
 	s := Started(t, b, sandbox.Spec{})
 	Equal(t, "before", Sh(t, s, Escape+survivors), "xx")
 	Must(t, s.KillAll(t.Context()))
-	want := "1"
-	if _, relayed := b.(Pods); relayed {
-		want += "\n" + Sh(t, s, `pgrep -f 'guest [r]elay'`)
-	}
-	Equal(t, "processes, zombies too", Sh(t, s, `cd /proc; for p in [0-9]*; do [ $p = $$ ] || echo $p; done`), want)
+	Equal(t, "processes, zombies too", Sh(t, s, `cd /proc; for p in [0-9]*; do [ $p = $$ ] || echo $p; done`), "1")
 }
 
 func closeEndsAll(t *testing.T, b sandbox.Backend) {
@@ -175,6 +171,8 @@ func closeEndsAll(t *testing.T, b sandbox.Backend) {
 func guestSurvivesSignals(t *testing.T, b sandbox.Backend) {
 	s := Started(t, b, sandbox.Spec{})
 	Sh(t, s, "for n in {1..31} {35..64}; do kill -$n 1; done")
+	// A pod's pipe would outlive its relay by 2 s, so the sandbox must still answer after that.
+	Sh(t, s, "sleep 1000 & kill -KILL -1; sleep 3")
 	// Signals 32 and 33 are libc's own, and make hands one of them down ignored.
 	Equal(t, "ignored signals", Sh(t, s, `echo $((0x$(grep SigIgn /proc/self/status | cut -f 2) & ~(3 << 31)))`), "0")
 }

@@ -44,7 +44,6 @@ func isolation(t *testing.T, b sandbox.Backend) {
 	}
 	if pods, routed := b.(Pods); routed {
 		Sh(t, s, "! timeout 5 bash -c '"+dial(pods.Server)+"'")
-		Sh(t, s, `relay=$(pgrep -f 'guest [r]elay') && ! readlink /proc/$relay/fd/0`)
 	} else {
 		Equal(t, "routes beyond loopback", Sh(t, s, "tail -n +2 /proc/net/route"), "")
 	}

@@ -7,8 +7,7 @@ import (
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 )
 
-// Pods marks a back end whose sandboxes are slow to start, have a route that a policy closes, and hold
-// the guest's relay beside the guest.
+// Pods marks a back end whose sandboxes are slow to start, and have a route that a policy closes.
 type Pods struct {
 	sandbox.Backend
 	Server string // an address that a pod would reach without the policy
