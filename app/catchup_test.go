@@ -110,6 +110,20 @@ func TestAnIssueEditedAfterItsLabelling(t *testing.T) {
 	}
 }
 
+func TestALabelWhoseEventLagsIsCaughtUpLater(t *testing.T) {
+	w := newWorld(t)
+	w.webhooksMeet(hub.Hold)
+	repo, _ := w.openIssue("ralph")
+	repo.SetEventsLag(true)
+	w.catchUp()
+	if loops := w.loops(); len(loops) != 0 {
+		t.Fatalf("got %+v before anyone knows who labelled it", loops)
+	}
+	repo.SetEventsLag(false)
+	w.catchUp()
+	w.only(queue.Runnable)
+}
+
 func TestAnOutsidersLabelIsNotCaughtUp(t *testing.T) {
 	w := newWorld(t)
 	w.webhooksMeet(hub.Hold)

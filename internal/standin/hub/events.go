@@ -37,7 +37,17 @@ func listEvents(c *call) ([]issueEvent, error) {
 	if err != nil {
 		return nil, err
 	}
+	if i.repo.eventsLag {
+		return page(c, i.events[:max(len(i.events)-1, 0)]), nil
+	}
 	return page(c, i.events), nil
+}
+
+// SetEventsLag leaves each issue's newest event out of its list, or puts it back.
+func (r *Repo) SetEventsLag(lag bool) {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.eventsLag = lag
 }
 
 // details are the fields of a webhook that depend on its action.

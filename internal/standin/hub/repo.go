@@ -38,6 +38,7 @@ type Repo struct {
 	ci        ci
 	standing
 	unmeasuredReads int
+	eventsLag       bool
 }
 
 var repoName = regexp.MustCompile(`^[\w.-]{1,100}$`)
