@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"time"
 
@@ -112,6 +113,10 @@ func (s *syncer) syncParts(ctx context.Context) error {
 		}
 		if _, limited := RetryAfter(err); limited || Gone(err) {
 			return err
+		}
+		// Locks are seldom lifted, and a loop that is not running syncs again when it is resumed.
+		if refused(err, http.StatusForbidden, "is locked") && (s.loop.Ending != "" || s.loop.StoppedBy != "") {
+			continue
 		}
 		failures = append(failures, err)
 	}

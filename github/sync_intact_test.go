@@ -64,3 +64,16 @@ func TestAnIntactViewRemembersALostAnswer(t *testing.T) {
 		same(t, "check runs", len(w.repo.CheckRuns(c.ID)), 1)
 	}
 }
+
+func TestALockedIssueIsTriedAgainOnlyWhileItsLoopIsLive(t *testing.T) {
+	for _, end := range []loop.Event{loop.Ended{Ending: loop.Abandoned}, loop.Stopped{By: hub.Maintainer}} {
+		t.Run(end.Kind(), func(t *testing.T) {
+			w := newWorld(t).planned().ask("Archived orders?")
+			w.server.Fail(hub.Fault{Method: "POST", Path: "/comments$", Times: -1, Status: 403, Message: "Unable to create comment because issue is locked."})
+			if w.trySync() == nil {
+				t.Error("a question was given up")
+			}
+			w.apply(end).sync()
+		})
+	}
+}
