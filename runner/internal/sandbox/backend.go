@@ -13,6 +13,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox/guest"
@@ -55,6 +57,14 @@ type Label struct {
 	Agent   string // an agent's name, "judge" or "setup"
 	Project string
 	Loop    string
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Slug makes a part of a Label fit for a container's name, or for a label's value in Kubernetes.
+func Slug(text string, length int) string {
+	text = strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	return strings.TrimRight(text[:min(len(text), length)], "-")
 }
 
 // Backend starts sandboxes and keeps their snapshots.

@@ -20,7 +20,7 @@ import (
 )
 
 // standIn serves an engine without images on a socket of its own. Its architecture tells it from others.
-func standIn(t *testing.T, system, arch string, pull http.HandlerFunc) (socket string) {
+func standIn(t *testing.T, system, arch string, obtain http.HandlerFunc) (socket string) {
 	t.Helper()
 	socket = filepath.Join(t.TempDir(), "s")
 	listener, err := net.Listen("unix", socket)
@@ -31,8 +31,8 @@ func standIn(t *testing.T, system, arch string, pull http.HandlerFunc) (socket s
 		case "/_ping":
 		case "/v1.45/version":
 			fmt.Fprintf(w, `{"Os":%q,"Arch":%q}`, system, arch)
-		case "/v1.45/images/create":
-			pull(w, r)
+		case "/v1.45/images/create", "/v1.45/build":
+			obtain(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -130,4 +130,17 @@ func TestPulling(t *testing.T) {
 			Equal(t, "ErrImage", errors.Is(err, sandbox.ErrImage), c.final)
 		})
 	}
+}
+
+func TestTheDefaultImageIsBuiltThroughDockersProxy(t *testing.T) {
+	home := t.TempDir()
+	write(t, home+"/.docker/config.json", `{"proxies":{"default":{"httpProxy":"http://proxy.test"}}}`)
+	socket := standIn(t, "linux", "amd64", func(w http.ResponseWriter, r *http.Request) {
+		Equal(t, "arguments", r.URL.Query().Get("buildargs"), `{"HTTP_PROXY":"http://proxy.test","http_proxy":"http://proxy.test"}`)
+		fmt.Fprint(w, `{"errorDetail":{"message":"the build ran"}}`)
+	})
+	b, err := Open(t.Context(), Options{Dir: t.TempDir(), Getenv: environment(map[string]string{"HOME": home, "DOCKER_HOST": "unix://" + socket})})
+	Must(t, err)
+	_, err = b.Start(t.Context(), sandbox.Spec{})
+	WantError(t, err, "the build ran")
 }

@@ -112,6 +112,18 @@ func (b *backend) login(host string) string {
 	return encoded
 }
 
+// proxies gives the build arguments that `docker build` takes from its settings. The engine keeps them out of the image.
+func (b *backend) proxies() map[string]*string {
+	if b.configDir == "" {
+		return nil
+	}
+	file, err := config.Load(b.configDir)
+	if err != nil {
+		b.Progress(printable(fmt.Sprintf("building without a proxy: %v", err)))
+	}
+	return file.ParseProxyConfig(b.api.DaemonHost(), nil)
+}
+
 // recipeArchive packs the build context, the same each time.
 func recipeArchive(recipe fs.FS) ([]byte, error) {
 	var packed bytes.Buffer
@@ -133,7 +145,7 @@ func (b *backend) built(ctx context.Context, repository, stage string) (*image, 
 		b.Progress("building " + name + ", which takes some minutes and is done once")
 		output := clip.NewBuffer(2 << 10)
 		response, err := b.api.ImageBuild(ctx, bytes.NewReader(recipe), client.ImageBuildOptions{
-			Tags: []string{name}, Target: stage, Version: build.BuilderV1, Remove: true, ForceRemove: true,
+			Tags: []string{name}, Target: stage, Version: build.BuilderV1, Remove: true, ForceRemove: true, BuildArgs: b.proxies(),
 		})
 		if err == nil {
 			err = follow(response.Body, func(m jsonstream.Message) {

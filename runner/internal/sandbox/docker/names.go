@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -33,8 +32,6 @@ const (
 	labelSupply    = "ralphbot.supply"   // what a volume holds
 )
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
 // hash tells things apart in a name.
 func hash(parts ...string) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
@@ -42,11 +39,8 @@ func hash(parts ...string) string {
 
 // containerName is ralph-<agent>-<project>-<hash>.
 func containerName(l sandbox.Label, unique string) string {
-	part := func(text, otherwise string) string {
-		text = strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
-		return cmp.Or(strings.TrimRight(fmt.Sprintf("%.40s", text), "-"), otherwise)
-	}
-	return fmt.Sprintf("ralph-%s-%s-%.12s", part(l.Agent, "setup"), part(l.Project, "ralphbot"), hash(unique))
+	agent, project := cmp.Or(sandbox.Slug(l.Agent, 40), "setup"), cmp.Or(sandbox.Slug(l.Project, 40), "ralphbot")
+	return fmt.Sprintf("ralph-%s-%s-%.12s", agent, project, hash(unique))
 }
 
 // printable keeps untrusted text from steering the terminal that shows it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,20 +43,12 @@ func ownLabels() map[string]string {
 	return map[string]string{nameLabel: appName, "app.kubernetes.io/managed-by": "ralphbot"}
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// slug makes any text fit for a name or a label's value.
-func slug(text string, length int) string {
-	text = strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
-	return strings.TrimRight(text[:min(len(text), length)], "-")
-}
-
 func metadata(label sandbox.Label) metav1.ObjectMeta {
-	parts := []string{"ralph", slug(label.Agent, 14), slug(label.Project, 30), strings.ToLower(rand.Text()[:10])}
+	parts := []string{"ralph", sandbox.Slug(label.Agent, 14), sandbox.Slug(label.Project, 30), strings.ToLower(rand.Text()[:10])}
 	labels := ownLabels()
-	labels["ralphbot/agent"] = slug(label.Agent, 63)
-	labels["ralphbot/project"] = slug(label.Project, 63)
-	labels["ralphbot/loop"] = slug(label.Loop, 63)
+	labels["ralphbot/agent"] = sandbox.Slug(label.Agent, 63)
+	labels["ralphbot/project"] = sandbox.Slug(label.Project, 63)
+	labels["ralphbot/loop"] = sandbox.Slug(label.Loop, 63)
 	return metav1.ObjectMeta{Name: strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "-"), Labels: labels}
 }
 
