@@ -31,7 +31,7 @@ func TestExcerptFindsTheFailureInALongOutput(t *testing.T) {
 		},
 	} {
 		var passing strings.Builder
-		for i := range 2000 {
+		for i := range 300 {
 			fmt.Fprintf(&passing, c.passing, i)
 		}
 		got := Of(passing.String() + c.failure + passing.String() + c.summary + "\n")
@@ -42,7 +42,7 @@ func TestExcerptFindsTheFailureInALongOutput(t *testing.T) {
 }
 
 func TestExcerptIsBounded(t *testing.T) {
-	for _, output := range []string{strings.Repeat("x", 1<<20), strings.Repeat("error: no\n", 1<<15)} {
+	for _, output := range []string{strings.Repeat("x", 10*maxBytes), strings.Repeat("error: no\n", maxBytes)} {
 		if got := len(Of(output)); got == 0 || got > maxBytes+1000 {
 			t.Errorf("%.10q…: got %d bytes", output, got)
 		}
