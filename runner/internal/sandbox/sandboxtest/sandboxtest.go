@@ -4,11 +4,11 @@ package sandboxtest
 import (
 	"bufio"
 	"context"
-	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
-	"io"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 )
 
 // Main is a back end's TestMain: it lets the test binary be the guest.
@@ -71,8 +71,12 @@ func Sh(t testing.TB, s *sandbox.Sandbox, script string) string {
 
 // Background runs a script and gives its output as it comes, and then Run's error.
 func Background(ctx context.Context, s *sandbox.Sandbox, script string) (*bufio.Reader, <-chan error) {
-	output, writer := io.Pipe()
 	done := make(chan error, 1)
+	// With a buffer, a line that the test did not expect cannot keep Run from returning.
+	output, writer, err := os.Pipe()
+	if err != nil {
+		panic(err)
+	}
 	go func() {
 		_, err := s.Run(ctx, sandbox.Command{Args: Bash(script), Stdout: writer, Stderr: writer})
 		_ = writer.Close()
