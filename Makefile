@@ -5,7 +5,7 @@ export GOTOOLCHAIN := auto
 # As the binary is built, so that each package is compiled once for all of these.
 STATIC := CGO_ENABLED=0
 
-.PHONY: help build demo test lint bench chaos burst fuzz release test-release test-chart test-docker test-kubernetes
+.PHONY: help build demo test lint bench chaos burst fuzz release test-release test-chart test-docker test-podman test-kubernetes
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -76,12 +76,16 @@ test-chart: ## Try the Helm chart, and the back end with its Role, on a real API
 	$(ENGINE_TEST) -exec "'$(CURDIR)/scripts/with-api-server'" -run Chart ./deploy ./runner/internal/sandbox/kubernetes
 
 # These use the real engines of scripts/vm, which stays up until `scripts/vm down`.
-ON_ENGINE = eval "$$(scripts/vm env)" && $(ENGINE_TEST)
+ON_ENGINE = eval "$$(scripts/vm env)" && $(ENGINE_ENV) $(ENGINE_TEST)
+BACK_END = $*
 
 test-docker: ## Run the sandbox's contract and a whole loop on Docker
+test-podman: ## The same on Podman
 test-kubernetes: ## The same on pods
-test-docker test-kubernetes: test-%:
+test-podman: BACK_END = docker
+test-podman: ENGINE_ENV = DOCKER_HOST=$$RALPHBOT_TEST_PODMAN_HOST
+test-docker test-podman test-kubernetes: test-%:
 	@scripts/install-deps test
 	scripts/vm up $*
-	$(ON_ENGINE) ./runner/internal/sandbox/$*
-	$(ON_ENGINE) ./internal/e2e -run 'Engine/$*'
+	$(ON_ENGINE) ./runner/internal/sandbox/$(BACK_END)
+	$(ON_ENGINE) ./internal/e2e -run 'Engine/$(BACK_END)'

@@ -111,6 +111,11 @@ func TestARemovedContainerIsTheHostsFault(t *testing.T) {
 	AwaitLine(t, output, "ready")
 	Must(t, removeContainer(b.api, containers(t, b)))
 	err := <-done
+	if os.Getenv("DOCKER_HOST") == os.Getenv("RALPHBOT_TEST_PODMAN_HOST") {
+		// Its events cannot tell the two apart, as docs/docker.md warns.
+		AwaitLine(t, output, "ralphbot: error: the sandbox went over its memory limit of 8.0 GiB (--sandbox-memory), so this command was ended.")
+		return
+	}
 	WantError(t, err, "the sandbox has ended")
 	Equal(t, "blames a limit", err != nil && strings.Contains(err.Error(), "limit"), false)
 }

@@ -66,6 +66,7 @@ func (b *backend) watchForOOM(life context.Context, id string) oomWatch {
 				return
 			case event := <-stream.Messages:
 				// Podman has no event for OOM. A PID 1 that gets SIGKILL on nobody's order got it from the kernel.
+				// Its stop and rm announce no order and so pass for OOM, which errs towards a bounded number of attempts.
 				ordered = ordered || event.Action == events.ActionKill
 				if event.Action == events.ActionDie {
 					verdict <- !ordered && event.Actor.Attributes["exitCode"] == "137"
