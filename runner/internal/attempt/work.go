@@ -69,8 +69,12 @@ func (a *Attempt) readChange(ctx context.Context, run agentRun) (verify.Change, 
 	if err == nil && len(change.Files) > 0 { // a formatter's edits alone are no work
 		err = a.applyFixes(ctx, &change)
 	}
+	var refusal *failures.Failure
 	if err == nil {
-		err = a.handOverWorkflows(ctx, &change)
+		refusal, err = a.handOverWorkflows(ctx, &change)
+	}
+	if refusal != nil {
+		return fail(*refusal)
 	}
 	maySkip := run.claim.Kind == agent.Skip && run.claim.Text != "" && task.MaySkip()
 	if err != nil || len(change.Files) > 0 || task.Merges != "" || change.Patch != "" || maySkip {

@@ -52,6 +52,20 @@ func (v *Verifier) inspect(ctx context.Context, r *Result, parent string) error 
 	return nil
 }
 
+// InspectPatch has the guards look at the part of a change that is handed over as a patch: all that the tree rest lacks.
+func (v *Verifier) InspectPatch(ctx context.Context, c Change, rest string) (*failures.Failure, error) {
+	files, err := v.Mirror.Changes(ctx, rest, c.Tree)
+	if err != nil {
+		return nil, err
+	}
+	rules := guard.Rules{Config: *v.Step.Loop.Config, Allowed: c.Task.Allowed, Secrets: v.Secrets, Workflows: true}
+	report, err := guard.Inspect(ctx, v.Mirror, rest, c.Tree, files, rules)
+	if err != nil || len(report.Refusals) == 0 {
+		return nil, err
+	}
+	return new(refusal(report.Refusals)), nil
+}
+
 // shownRefusals bounds what is read, and so what one answer can allow.
 const shownRefusals = 20
 
