@@ -124,8 +124,17 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"sandbox.memory=lots":               "memory",
 		"env.RALPHBOT_WEBHOOK_SECRET=x":     "is a secret",
 		"runner.env.ANTHROPIC_API_KEY=x":    "is a secret",
+		"runner.env.RALPHBOT_MODEL_TOKEN=x": "is a secret",
 		"runner.env.RALPHBOT_SANDBOX=other": "the chart sets",
 	} {
 		refused(t, "helm template ralphbot "+chart+" --set "+required+" --set "+value, why)
+	}
+}
+
+func TestChartGivesOnlyTheRunnerACloudIdentity(t *testing.T) {
+	const identity = "runner.existingSecret=,runner.env.RALPHBOT_MODEL_PROVIDER=azure,runner.serviceAccountAnnotations.client=the-id,runner.podLabels.use=the-label"
+	rendered := run(t, "", "helm template ralphbot "+chart+" --set "+required+" --set "+identity)
+	if strings.Count(rendered, "the-id") != 1 || strings.Count(rendered, "the-label") != 1 || strings.Contains(rendered, "envFrom") {
+		t.Errorf("got:\n%s", rendered)
 	}
 }

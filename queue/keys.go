@@ -15,6 +15,8 @@ import (
 type Keys interface {
 	// KeyState returns the fingerprint of the key in a variable, or "" if there is none, and when it last worked.
 	KeyState(name string) (fingerprint string, lastWorked time.Time)
+	// Recheck tries that key in the background, if that is due.
+	Recheck(ctx context.Context, name string)
 	// Mended returns the event that lets a loop try its refused key again, or nil.
 	Mended(loop.Loop) loop.Event
 }
@@ -62,6 +64,7 @@ func (q *Queue) retryKeys(ctx context.Context, keys Keys) error {
 		return err
 	}
 	for _, name := range names {
+		keys.Recheck(ctx, name)
 		fingerprint, worked := keys.KeyState(name)
 		if fingerprint == "" {
 			continue

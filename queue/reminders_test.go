@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -14,6 +15,8 @@ type processKey struct {
 	worked      time.Time
 	decoded     int
 }
+
+func (*processKey) Recheck(context.Context, string) {}
 
 func (k *processKey) KeyState(string) (string, time.Time) { return k.fingerprint, k.worked }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ralphbot/ralphbot/internal/loop/roles"
 	"github.com/ralphbot/ralphbot/runner/internal/attempt"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway"
 	"github.com/ralphbot/ralphbot/runner/internal/record"
 	"github.com/ralphbot/ralphbot/runner/internal/verify"
 )
@@ -29,6 +30,7 @@ func (l *lease) attempt(ctx context.Context, step *record.Step, verifier *verify
 	a := attempt.Attempt{
 		Step: step, Agent: agent, Head: head, Agents: r.agents, Workspace: l.workspace, Mirror: l.branch.Mirror, Author: l.branch.Author,
 		Verifier: verifier, Budget: l.budget, Redact: r.redactor.String, TempDir: r.options.Dir, LargeFiles: r.largeFiles,
+		Repository: gateway.Repository{ID: step.Loop.Issue.RepoID, CopilotToken: l.copilotToken},
 	}
 	return a.Run(ctx, box)
 }

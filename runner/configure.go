@@ -63,7 +63,7 @@ func (l *lease) pin(ctx context.Context, step *record.Step, start origin.Start) 
 	if err != nil {
 		return loop.Configured{}, record.Obstacle{Cause: questions.ByConfig, Title: "the config has a mistake.", Quote: err.Error()}
 	}
-	builders, err := l.runner.agents.ForRole(c, roles.Builder, step.Loop.Issue.Agent)
+	builders, err := l.runner.agents.ForRole(c, roles.Builder, c.Model.Build, step.Loop.Issue.Agent)
 	if err != nil {
 		return loop.Configured{}, err
 	}

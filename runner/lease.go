@@ -19,10 +19,11 @@ import (
 // A lease is a runner's exclusive hold on one loop, with what the loop needs on this machine meanwhile.
 // It lasts until the loop has to wait. Its methods are the steps of the loop.
 type lease struct {
-	runner   *Runner
-	store    Store
-	origin   Origin
-	ceilings loop.Ceilings
+	runner       *Runner
+	store        Store
+	origin       Origin
+	ceilings     loop.Ceilings
+	copilotToken CopilotToken
 	// budget is shared by the iterations that run at once.
 	budget *gateway.Budget
 
@@ -31,8 +32,11 @@ type lease struct {
 	workspace *workspace.Workspace
 }
 
-func newLease(r *Runner, store Store, from Origin, ceilings loop.Ceilings, l loop.Loop) *lease {
-	return &lease{runner: r, store: store, origin: from, ceilings: ceilings, budget: gateway.NewBudget(l.Budget(), l.Usage.CostUSD)}
+func newLease(r *Runner, store Store, from Origin, watch Watch, l loop.Loop) *lease {
+	return &lease{
+		runner: r, store: store, origin: from, ceilings: watch.Ceilings, copilotToken: watch.CopilotToken,
+		budget: gateway.NewBudget(l.Budget(), l.Usage.CostUSD),
+	}
 }
 
 // isOpen is false before open, and after somebody has removed the mirror.

@@ -86,7 +86,7 @@ func (r *Runner) checkAgent(ctx context.Context, a agent.Agent, picking error) [
 	case a.Name == "":
 		return []Finding{{Name: "agent", Problem: picking}}
 	case a.Program == "":
-		return []Finding{{Name: "agent", Detail: "your command: " + clip.Line(r.options.AgentCommand, 50)}}
+		return []Finding{{Name: "agent", Detail: "your command: " + clip.Line(a.Command, 50), Problem: picking}}
 	}
 	cli := Finding{Name: "agent", Detail: a.Name, Problem: r.agents.CheckInstalled(a)}
 	if r.agents.InImages {
@@ -96,13 +96,10 @@ func (r *Runner) checkAgent(ctx context.Context, a agent.Agent, picking error) [
 		version, cli.Problem = r.agentVersion(ctx, a)
 		cli.Detail += " " + version
 	}
-	key := Finding{Name: "key", Detail: "none; the service at --model-url may need none", Problem: r.agents.CheckKey(a)}
-	if name, set := r.gateway.KeyName(a.Provider); set {
-		key.Detail = name + " is set"
-	} else if a.PassEnv != "" {
-		key.Detail = a.PassEnv + " is passed into the sandbox"
+	if err := r.agents.CheckKey(a); err != nil {
+		return []Finding{cli, {Name: "model", Problem: err}}
 	}
-	return []Finding{cli, key}
+	return []Finding{cli}
 }
 
 // agentVersion shows that the CLI starts in a sandbox, which sees little of the host.

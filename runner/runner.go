@@ -20,6 +20,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -33,6 +34,7 @@ import (
 	"github.com/ralphbot/ralphbot/runner/internal/branch"
 	"github.com/ralphbot/ralphbot/runner/internal/clone"
 	"github.com/ralphbot/ralphbot/runner/internal/gateway"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/record"
 	"github.com/ralphbot/ralphbot/runner/internal/redact"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
@@ -70,7 +72,18 @@ type Watch struct {
 	Slot func() (release func(), ok bool)
 	// Ceilings are the operator's as they are now. A loop takes them whenever it is configured.
 	Ceilings loop.Ceilings
+	// CopilotToken is nil unless the loop is the App's.
+	CopilotToken CopilotToken
 }
+
+// A CopilotToken mints a token that bills Copilot to the owner of a repository.
+type CopilotToken = func(context.Context) (token string, expires time.Time, err error)
+
+// Models says which service answers the agents' requests, and with what credential.
+type Models = upstream.Options
+
+// A ModelProvider sells other makers' models.
+type ModelProvider = upstream.Provider
 
 // Options configure a Runner.
 type Options struct {
@@ -85,12 +98,15 @@ type Options struct {
 	SandboxMemory, SandboxDisk int64
 	// Agent is used where the config names none. AgentCommand replaces every agent.
 	Agent, AgentCommand string
+	// ACPCommand starts the agent named acp.
+	ACPCommand string
 	// AllowAgents, if it has any, are the only agents that may be chosen.
 	AllowAgents []string
 	// PassEnv names the variables that sandboxes are given.
 	PassEnv []string
 	// These four are the gateway's.
-	ModelURL, PricesFile   string
+	Models                 Models
+	PricesFile             string
 	AllowHosts, Registries []string
 	// Getenv is where the models' keys come from.
 	Getenv func(string) string
@@ -129,14 +145,14 @@ func configured(o Options) (*Runner, error) {
 		}
 	}
 	g, err := gateway.New(gateway.Options{
-		ModelURL: o.ModelURL, Getenv: o.Getenv, PricesFile: o.PricesFile, AllowHosts: o.AllowHosts, Registries: o.Registries,
+		Models: o.Models, Getenv: o.Getenv, PricesFile: o.PricesFile, AllowHosts: o.AllowHosts, Registries: o.Registries,
 	})
 	if err != nil {
 		return nil, err
 	}
 	r := &Runner{options: o, gateway: g, largeFiles: semaphore.NewWeighted(2)}
 	r.agents = &attempt.Agents{
-		Default: o.Agent, Command: o.AgentCommand, Allowed: o.AllowAgents, PassEnv: o.PassEnv, Gateway: g, OwnModelURL: o.ModelURL != "",
+		Default: o.Agent, Command: o.AgentCommand, Allowed: o.AllowAgents, PassEnv: o.PassEnv, Gateway: g, ACPCommand: o.ACPCommand,
 	}
 	for _, name := range o.PassEnv {
 		value := o.Getenv(name)
@@ -159,7 +175,7 @@ func (r *Runner) Work(ctx context.Context, store Store, from Origin, watch Watch
 	if err := failOrphans(ctx, writer); err != nil {
 		return err
 	}
-	l := newLease(r, store, from, watch.Ceilings, writer.Latest())
+	l := newLease(r, store, from, watch, writer.Latest())
 	defer l.close()
 	return newScheduler(l, writer, watch).run(ctx)
 }

@@ -187,7 +187,7 @@ func (s *scheduler) recordStart(ctx context.Context, step *record.Step, action l
 			return attempt.Choice{}, err
 		}
 	}
-	agent, err := s.lease.runner.agents.Choose(step.Loop, action.Role)
+	agent, err := s.lease.runner.agents.Choose(step.Loop, action)
 	if err != nil {
 		return agent, err
 	}

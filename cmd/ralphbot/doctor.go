@@ -23,7 +23,7 @@ type doctorCommand struct {
 func (c *doctorCommand) Run(ctx context.Context) error {
 	sources, about := inspectCheckout(ctx)
 	_, findings := preflight(ctx, c.dataFlag, c.agentFlags, sources, nil, nil)
-	findings = append(findings, about...)
+	findings = slices.Concat(findings, c.tryModels(ctx, sources, findings), about)
 	for _, f := range findings {
 		mark := "ok "
 		text := f.Detail
@@ -37,6 +37,25 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		return exitStatus{status: exitError}
 	}
 	return nil
+}
+
+// tryModels tries each model that a run here would use, unless what was found already says why none can work.
+func (c *doctorCommand) tryModels(ctx context.Context, sources []config.Source, found []runner.Finding) []runner.Finding {
+	if slices.ContainsFunc(found, func(f runner.Finding) bool { return f.Problem != nil && f.Name != "sandbox" && f.Name != "git" }) {
+		return nil
+	}
+	settings, _ := config.Load(append(sources, agentOverride(c.Agent, sources)...)...) // a mistake is among what was found
+	wanted := [][2]string{
+		{settings.Agent.Plan, settings.Model.Plan}, {settings.Agent.Build, settings.Model.Build}, {settings.Agent.Review, settings.Model.Review},
+		{settings.Agent.Build, cmp.Or(settings.Model.Escalate, settings.Model.Build)},
+	}
+	var findings []runner.Finding
+	for i, pair := range wanted {
+		if !slices.Contains(wanted[:i], pair) {
+			findings = append(findings, runner.TryModel(ctx, c.runnerOptions("", nil), runner.ModelTrial{Agent: pair[0], Model: pair[1]}))
+		}
+	}
+	return findings
 }
 
 // inspectCheckout returns the config that a run here would have, and what is known of its task file.

@@ -76,7 +76,7 @@ func TestDoctorAndRunGiveEachProblemItsFix(t *testing.T) {
 		"no git":           {programs: []string{"bwrap"}, args: command, finding: "git", fix: "git is not installed"},
 		"no sandbox":       {programs: []string{"git"}, args: command, finding: "sandbox", fix: "install"},
 		"no agent":         {programs: []string{"git", "bwrap"}, finding: "agent", fix: "npm install"},
-		"no key":           {args: []string{"-a", "claude"}, finding: "key", fix: "export ANTHROPIC_API_KEY"},
+		"no key":           {args: []string{"-a", "claude"}, finding: "model", fix: "export ANTHROPIC_API_KEY"},
 		"an unknown agent": {args: []string{"-a", "clod"}, finding: "flags", fix: "claude"},
 		"a bad config":     {args: command, files: files{config.Paths[0]: "cheks: []"}, finding: "config", fix: "checks"},
 		"a bad task file":  {args: command, files: files{"prd.json": "[{"}, finding: "tasks", fix: "prd.json"},

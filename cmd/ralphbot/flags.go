@@ -17,7 +17,7 @@ import (
 type agentFlags struct {
 	Agent        string   `short:"a" env:"RALPHBOT_AGENT" placeholder:"NAME" help:"The coding agent. Default: the first that is installed and has a key."`
 	AgentCommand string   `env:"RALPHBOT_AGENT_COMMAND" placeholder:"CMD" help:"Use this shell command as the agent. It gets the prompt on standard input."`
-	ModelURL     string   `env:"RALPHBOT_MODEL_URL" placeholder:"URL" help:"Send model requests here instead of to the provider."`
+	ACPCommand   string   `name:"acp-command" env:"RALPHBOT_ACP_COMMAND" placeholder:"CMD" help:"The shell command of the agent acp: any CLI that speaks the Agent Client Protocol."`
 	AllowAgent   []string `env:"RALPHBOT_ALLOW_AGENT" placeholder:"NAME" help:"The only agents that a config or a label may choose."`
 	PassEnv      []string `env:"RALPHBOT_PASS_ENV" placeholder:"NAME" help:"Give sandboxes this variable. The agent, and any code that it writes, can read it."`
 	Prices       string   `env:"RALPHBOT_PRICES" type:"path" placeholder:"FILE" help:"Model prices that override and add to the built-in ones."`
@@ -29,7 +29,17 @@ type agentFlags struct {
 	SandboxMemory byteSize `env:"RALPHBOT_SANDBOX_MEMORY" default:"8GiB" help:"The most memory that one sandbox's processes and /tmp may use together."`
 	SandboxDisk   byteSize `env:"RALPHBOT_SANDBOX_DISK" default:"20GiB" help:"The most that one sandbox may add to the disk."`
 
+	Model      modelFlags      `embed:"" prefix:"model-" envprefix:"RALPHBOT_MODEL_" group:"Model access"`
 	Kubernetes kubernetesFlags `embed:"" prefix:"kubernetes-" envprefix:"RALPHBOT_KUBERNETES_" group:"With --sandbox kubernetes"`
+}
+
+type modelFlags struct {
+	Provider   runner.ModelProvider `env:"PROVIDER" placeholder:"NAME" help:"Reach models through bedrock, vertex, azure or copilot, instead of with their makers' keys."`
+	URLs       []string             `name:"url" env:"URL" sep:" " placeholder:"[API=]URL" help:"Send model requests here instead of to the provider. API is anthropic, openai or gemini. Default: all three."`
+	Headers    []string             `name:"header" env:"HEADER" sep:"\n" placeholder:"NAME=VALUE" help:"Add this header to them. Its value is kept secret."`
+	Names      []string             `name:"name" env:"NAME" placeholder:"MODEL=NAME" help:"What the service calls a model, such as a deployment or an inference profile."`
+	Token      string               `env:"TOKEN" placeholder:"TOKEN" help:"The service's bearer token."`
+	KeyCommand string               `env:"KEY_COMMAND" placeholder:"CMD" help:"A shell command that prints the service's key. It runs again when that expires or is refused."`
 }
 
 type kubernetesFlags struct {
@@ -43,7 +53,7 @@ type kubernetesFlags struct {
 
 func (f agentFlags) runnerOptions(dataDir string, log *slog.Logger) runner.Options {
 	return runner.Options{
-		Dir: dataDir, Sandbox: f.Sandbox, Agent: f.Agent, AgentCommand: f.AgentCommand, ModelURL: f.ModelURL,
+		Dir: dataDir, Sandbox: f.Sandbox, Agent: f.Agent, AgentCommand: f.AgentCommand, ACPCommand: f.ACPCommand, Models: runner.Models(f.Model),
 		AllowAgents: f.AllowAgent, PassEnv: f.PassEnv, PricesFile: f.Prices, AllowHosts: f.AllowHost, Registries: f.Registry,
 		SandboxImage: f.SandboxImage, Kubernetes: runner.Kubernetes(f.Kubernetes),
 		SandboxMemory: int64(f.SandboxMemory), SandboxDisk: int64(f.SandboxDisk), Getenv: os.Getenv, Log: log,

@@ -30,7 +30,7 @@ func runLeased(q *queue.Queue, loopRunner *runner.Runner, gh *github.App, slice 
 			Activity: feed.Add,
 			Enough:   func(l loop.Loop) bool { return lease.ShouldYield(ctx, l, slice) },
 			Slot:     func() (func(), bool) { return lease.Slot(ctx) },
-			Ceilings: limits.Ceilings,
+			Ceilings: limits.Ceilings, CopilotToken: from.CopilotToken,
 		})
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -60,7 +59,7 @@ func (s *server) checkMachine(ctx context.Context) setup.Machine {
 	kind, _, _ := strings.Cut(sandbox.Detail, "\n")
 	sandbox.Detail = "One has just started, with " + kind + "."
 	return setup.Machine{
-		Key:     finding(s.runner.TryKey(ctx), "Then restart `ralphbot serve`. It keeps the App."),
+		Key:     finding(runner.TryModel(ctx, s.runnerOptions(), runner.ModelTrial{}), "Then restart `ralphbot serve`. It keeps the App."),
 		Sandbox: finding(sandbox, "Loops wait until one starts. That needs no restart."),
 	}
 }
@@ -70,8 +69,6 @@ func finding(f runner.Finding, afterwards string) setup.Finding {
 	switch {
 	case f.Problem == nil:
 		return setup.Finding{Outcome: setup.Passed, Detail: f.Detail}
-	case errors.Is(f.Problem, runner.ErrUntried):
-		return setup.Finding{Detail: f.Problem.Error(), Fix: "If the key is wrong, the first loop says so on its issue."}
 	}
 	return setup.Finding{Outcome: setup.Failed, Detail: f.Problem.Error(), Fix: afterwards}
 }

@@ -19,7 +19,7 @@ import (
 // Config is how a repository wants its loops to run.
 type Config struct {
 	Agent PerRole `json:"agent"`
-	Model PerRole `json:"model"`
+	Model Models  `json:"model"`
 	// Args are more arguments for the agent's CLI, split as a shell would.
 	Args PerRole `json:"args"`
 	// FallbackAgents take over, in order, while the agent is at its usage limit.
@@ -91,6 +91,18 @@ func (p PerRole) For(role string) string {
 	}
 	return ""
 }
+
+// Models is a PerRole with one more model.
+type Models struct {
+	Plan   string `json:"plan"`
+	Build  string `json:"build"`
+	Review string `json:"review"`
+	// Escalate takes the place of Build for a task on which the same failure has come twice.
+	Escalate string `json:"escalate,omitempty"`
+}
+
+// For is that of PerRole.
+func (m Models) For(role string) string { return PerRole{m.Plan, m.Build, m.Review}.For(role) }
 
 // Check is a command that judges a tree.
 type Check struct {

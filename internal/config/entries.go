@@ -7,6 +7,8 @@ import (
 
 func (p *PerRole) expand(text string) { *p = PerRole{Plan: text, Build: text, Review: text} }
 
+func (m *Models) expand(text string) { *m = Models{Plan: text, Build: text, Review: text} }
+
 func (c *Check) expand(text string)        { c.Command = text }
 func (c *Check) setDefaults()              { c.Required = true }
 func (c *Check) complete()                 {}

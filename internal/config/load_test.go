@@ -70,7 +70,7 @@ func expectRoundTrip(t *testing.T, config Config) {
 
 func TestEveryKeyHoweverSaved(t *testing.T) {
 	want := Config{
-		Agent: PerRole{"claude", "claude", "claude"}, Model: PerRole{Plan: "opus", Build: "sonnet"}, Image: "node:22",
+		Agent: PerRole{"claude", "claude", "claude"}, Model: Models{Plan: "opus", Build: "sonnet"}, Image: "node:22",
 		Env:      map[string]string{"NODE_ENV": "test", "Port": "8080", "VERSION": "1.10"},
 		Setup:    []string{"npm ci"},
 		Services: []Service{{Name: "redis", Command: "redis-server", Ready: "redis-cli ping"}},
@@ -130,7 +130,7 @@ func TestLaterSourcesOverride(t *testing.T) {
 	want.Env = map[string]string{"A": "1", "B": "3"}
 	want.Limits.CostUSD = 5
 	want.Limits.Iterations = 9
-	want.Model = PerRole{"opus", "sonnet", "sonnet"}
+	want.Model = Models{Plan: "opus", Build: "sonnet", Review: "sonnet"}
 	want.Setup = []string{"make"}
 	want.Checks = []Check{{Name: "new", Command: "new", Required: true}}
 	expect(t, want,

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,4 +71,11 @@ func sh(t *testing.T, dir, script string, args ...string) string {
 		t.Fatalf("%s %q: %v\n%s", script, args, err, out)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+func matches(t *testing.T, what, text, pattern string) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(text) {
+		t.Errorf("%s does not match %q:\n%s", what, pattern, text)
+	}
 }

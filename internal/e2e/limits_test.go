@@ -111,24 +111,22 @@ func TestARefusedKeyIsAskedAboutOnceInEachLoop(t *testing.T) {
 	}
 	goOn := func(issues []*issue) {
 		for _, i := range issues {
-			await(t, "the loop to finish", func() bool { return strings.HasPrefix(i.said()["status"], "**Ready") })
-			equal(t, "a second question", i.said()["question-2"], "")
+			i.goesOn()
 		}
 	}
 
 	// The operator replaces the key and restarts.
-	issues := blocked(20)
+	issues := blocked(5)
 	accepted.Store(newKey)
 	serve.kill()
 	w.env = []string{"ANTHROPIC_API_KEY=" + newKey}
 	serve.restart()
 	goOn(issues)
 
-	// The same key is mended at the provider, and one maintainer finds that out.
+	// The same key is mended at the provider, and ralphbot finds that out.
 	accepted.Store("none")
 	issues = blocked(2)
 	accepted.Store(newKey)
-	issues[0].reply("retry")
 	goOn(issues)
 }
 

@@ -124,7 +124,7 @@ func (s *scene) onRepository(verb string, args []string) bool {
 	case "install":
 		s.world.hub.AnnounceInstallation(s.Installation())
 	case "grant-workflows":
-		s.world.hub.GrantWorkflows(s.Installation())
+		s.world.hub.Grant(s.Installation(), "workflows")
 	case "suspend":
 		s.world.hub.Suspend(s.Installation())
 	case "unsuspend":

@@ -132,6 +132,7 @@ func (w *world) launch(flags []string) *server {
 type listedLoop struct {
 	ID, Repo, Status  string
 	Issue, Iterations int
+	CostUSD           float64 `json:"cost_usd"`
 	EstimatedUSD      float64 `json:"estimated_usd"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ralphbot/ralphbot/internal/loop/questions"
+	"github.com/ralphbot/ralphbot/internal/loop/roles"
 )
 
 // KeyMended says that the API key which an open question is about has been replaced, or has worked for
@@ -54,4 +55,14 @@ func (e AgentLimited) apply(l *Loop, _ time.Time) error {
 	limited[e.Agent] = e.Until
 	l.Limited = limited
 	return nil
+}
+
+// ModelFor returns the config's model for an iteration. Work of the build agent on which a failure has repeated gets the stronger one.
+func ModelFor(l Loop, action Action) string {
+	models := l.Config.Model
+	builds := action.Role == roles.Builder || action.Role == roles.Setup
+	if builds && models.Escalate != "" && l.EffortAt(action.Role, action.TaskID).Escalated {
+		return models.Escalate
+	}
+	return models.For(string(action.Role))
 }

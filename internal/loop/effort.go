@@ -19,6 +19,8 @@ type Effort struct {
 	Failures []failures.Failure `json:"failures,omitempty"`
 	// Repeats counts how many times in a row the latest failure has repeated the one before it.
 	Repeats int `json:"repeats,omitempty"`
+	// Escalated is set for good once a failure has repeated.
+	Escalated bool `json:"escalated,omitempty"`
 }
 
 const (
@@ -52,6 +54,7 @@ func (e *Effort) fail(f failures.Failure) {
 	last := e.LastFailure()
 	if e.Used() > 1 && f.Kind == last.Kind && f.Signature == last.Signature && f.Kind != failures.RunnerDied {
 		e.Repeats++
+		e.Escalated = true
 	} else {
 		e.Repeats = 0
 	}

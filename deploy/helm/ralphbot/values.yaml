@@ -34,9 +34,21 @@ runner:
   replicas: 1
   # Tasks that each replica runs at once.
   concurrency: 4
-  # Required. A Secret whose keys become the runner's variables, such as ANTHROPIC_API_KEY and ANTHROPIC_WORKSPACE_ID.
+  # A Secret whose keys become the runner's variables, such as ANTHROPIC_API_KEY or RALPHBOT_MODEL_TOKEN.
+  # Required, unless env has RALPHBOT_MODEL_PROVIDER.
   existingSecret: ""
+  # For a cloud, one of:
+  #   {RALPHBOT_MODEL_PROVIDER: bedrock, AWS_REGION: eu-west-1}
+  #   {RALPHBOT_MODEL_PROVIDER: vertex, GOOGLE_CLOUD_PROJECT: PROJECT}
+  #   {RALPHBOT_MODEL_PROVIDER: azure, RALPHBOT_MODEL_URL: "https://NAME.services.ai.azure.com"}
   env: {}
+  # The runner's identity in that cloud, one of:
+  #   {eks.amazonaws.com/role-arn: "arn:aws:iam::ACCOUNT:role/NAME"}
+  #   {iam.gke.io/gcp-service-account: NAME@PROJECT.iam.gserviceaccount.com}
+  #   {azure.workload.identity/client-id: ID}
+  serviceAccountAnnotations: {}
+  # Azure also needs {azure.workload.identity/use: "true"}.
+  podLabels: {}
   # Room for mirrors and snapshots. They are made again in a new pod.
   dataSize: 50Gi
   resources:

@@ -52,6 +52,23 @@ func (a *App) MintForGit(ctx context.Context, key RepoKey) (*Token, error) {
 	return a.mint(ctx, key, permissions)
 }
 
+// MintForCopilot makes a new token that can only send requests to Copilot, which the repository's owner pays for.
+func (a *App) MintForCopilot(ctx context.Context, key RepoKey) (*Token, error) {
+	// go-github does not know this permission.
+	request := struct {
+		RepositoryIDs []int64           `json:"repository_ids"`
+		Permissions   map[string]string `json:"permissions"`
+	}{[]int64{key.ID}, map[string]string{CopilotPermission: "write"}}
+	token, err := Send[installationToken](ctx, a.API(), http.MethodPost, fmt.Sprintf("app/installations/%d/access_tokens", key.Installation), request)
+	if Status(err) == http.StatusUnprocessableEntity {
+		return nil, fmt.Errorf("give the App the permission Copilot Requests (read and write), and accept that for the installation: %w", err)
+	}
+	return &Token{Secret: token.Token, Expires: token.ExpiresAt}, Wrap("minting a token for Copilot", err)
+}
+
+// CopilotPermission is the one that lets an App bill Copilot to an organisation.
+const CopilotPermission = "copilot_requests"
+
 // mint makes a token that can only list repositories if the key has no repository's id.
 func (a *App) mint(ctx context.Context, key RepoKey, permissions *gh.InstallationPermissions) (*Token, error) {
 	options := &gh.InstallationTokenOptions{RepositoryIDs: []int64{key.ID}, Permissions: permissions}

@@ -67,6 +67,15 @@ func (o *Origin) gitToken(ctx context.Context) (*client.Token, error) {
 	return fresh, err
 }
 
+// CopilotToken mints a token that bills Copilot to the repository's owner, and can do nothing else.
+func (o *Origin) CopilotToken(ctx context.Context) (token string, expires time.Time, err error) {
+	minted, err := o.app.MintForCopilot(ctx, client.KeyOf(o.issue))
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	return minted.Secret, minted.Expires, nil
+}
+
 // Start returns the config, the base, a name for a new branch, and what came with the issue.
 func (o *Origin) Start(ctx context.Context) (start origin.Start, err error) {
 	r, err := o.app.Open(ctx, client.KeyOf(o.issue))

@@ -172,7 +172,7 @@ type Diff struct {
 
 // Key names a model's API key without giving it away.
 type Key struct {
-	// Name is the variable that holds it.
+	// Name is the variable that holds it, or whatever else a runner knows the credential by.
 	Name        string `json:"name"`
 	Fingerprint string `json:"fingerprint"`
 }

@@ -17,7 +17,8 @@ type Installation struct {
 
 	owner       *account
 	suspendedAt *time.Time
-	workflows   bool
+	// granted holds the permissions that it has beyond the App's usual ones.
+	granted []string
 }
 
 // Install installs the App on an account, or returns the installation it has.
@@ -33,11 +34,11 @@ func (s *Server) Install(account string) *Installation {
 	return i
 }
 
-// GrantWorkflows gives later tokens of an installation the Workflows permission.
-func (s *Server) GrantWorkflows(i *Installation) {
+// Grant gives later tokens of an installation one more permission, such as workflows, for writing.
+func (s *Server) Grant(i *Installation, permission string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i.workflows = true
+	i.granted = append(i.granted, permission)
 }
 
 // Token is an installation token.
@@ -145,8 +146,8 @@ func createToken(c *call, in tokenRequest) (*tokenJSON, error) {
 		return nil, errSuspended
 	}
 	t := &Token{InstallationID: installation.ID, ExpiresAt: now().Add(time.Hour), Permissions: maps.Clone(c.server.bot.app.Permissions)}
-	if installation.workflows {
-		t.Permissions["workflows"] = write
+	for _, permission := range installation.granted {
+		t.Permissions[permission] = write
 	}
 	t.RepositoryIDs, err = c.server.tokenScope(installation, in)
 	if err != nil {

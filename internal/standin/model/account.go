@@ -52,14 +52,3 @@ func (a Account) checkModel(r Request) Turn {
 	}
 	return Turn{}
 }
-
-// listModels serves the list of models, which gateway.TryKey requests to test a key.
-func (a Account) listModels(f wire) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if refusal := a.checkKey(r.Header); refusal.Status != 0 {
-			f.fail(w, refusal.Status, refusal.Message)
-			return
-		}
-		writeJSON(w, http.StatusOK, object{})
-	}
-}

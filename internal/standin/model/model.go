@@ -78,8 +78,6 @@ func (a Account) Serve(script func(Request) Turn) http.Handler {
 		mux.HandleFunc(format.pattern, func(w http.ResponseWriter, r *http.Request) { format.serve(w, r, a, script) })
 	}
 	mux.HandleFunc("POST /v1/messages/count_tokens", anthropicCountTokens)
-	mux.HandleFunc("GET /v1/models", a.listModels(anthropic))
-	mux.HandleFunc("GET /v1beta/models", a.listModels(gemini))
 	return mux
 }
 

@@ -17,8 +17,7 @@
 //  3. List the Agent in [All], in agent.go. The runner takes the names of the agents from there.
 //  4. Pin the CLI in testdeps/package.json, add the Agent to tested in run_test.go, and record a
 //     good run and a 401 as testdata/NAME-ok.jsonl and testdata/NAME-401.jsonl.
-//  5. Add it to the table in docs/agents.md, and to the keys in docs/setup.md.
-//     To ship the CLI in the default sandbox image, add it
+//  5. Add it to the table in docs/agents.md. To ship the CLI in the default sandbox image, add it
 //     to package.json and assemble.sh in deploy/sandbox.
 //
 // The contract test runs the real CLI against a scripted model. It covers a finished task, the stop
@@ -33,14 +32,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 )
 
 // An Agent describes how to run one coding agent's CLI. It is a plain value with no state, so any
 // number of runs can share it.
 type Agent struct {
 	Name string
-	// Program is the executable that must be installed. It is empty for an agent made by [Command].
+	// Program is the executable that must be installed.
 	Program string
+	// Command is the operator's shell command, for an agent made by [Command] or [ACP]. Those have no Program.
+	Command string
 	// Install is the command that installs Program.
 	Install string
 	// Provider is the gateway's name for the model API that the CLI uses. It is empty for an agent
@@ -57,6 +60,10 @@ type Agent struct {
 	stopHook  bool
 	launch    func(job) launch
 	newReader func(r Request, emit func(Event)) reader
+	// converse runs the command of a CLI that is talked to, instead of being given one prompt. It is nil for the others.
+	converse func(context.Context, *sandbox.Sandbox, sandbox.Command, job, *output) (exit int, err error)
+	// defaultModel is what the CLI asks for when it is given no model, if it has a default of its own.
+	defaultModel string
 }
 
 // A reader parses the standard output of one run.
@@ -75,10 +82,10 @@ func All() []Agent {
 	return []Agent{claude, codex, gemini, openCode, copilot, cursor, codeBuddy}
 }
 
-// Lookup returns the agent of that name.
+// Lookup returns the agent of that name. The ACP agent has no command yet.
 func Lookup(name string) (Agent, error) {
 	var known []string
-	for _, a := range All() {
+	for _, a := range append(All(), ACP("")) {
 		if strings.EqualFold(a.Name, strings.TrimSpace(name)) {
 			return a, nil
 		}

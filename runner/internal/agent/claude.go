@@ -10,13 +10,14 @@ import (
 )
 
 var claude = Agent{
-	Name:      "claude",
-	Program:   "claude",
-	Install:   "npm install -g @anthropic-ai/claude-code",
-	Provider:  anthropic,
-	stopHook:  true,
-	launch:    launchClaude,
-	newReader: newClaudeReader,
+	Name:         "claude",
+	Program:      "claude",
+	Install:      "npm install -g @anthropic-ai/claude-code",
+	Provider:     anthropic,
+	defaultModel: "claude-opus-5-6",
+	stopHook:     true,
+	launch:       launchClaude,
+	newReader:    newClaudeReader,
 }
 
 func launchClaude(j job) launch {

@@ -11,12 +11,13 @@ import (
 )
 
 var codex = Agent{
-	Name:     "codex",
-	Program:  "codex",
-	Install:  "npm install -g @openai/codex",
-	Provider: openAI,
-	stopHook: true,
-	launch:   launchCodex,
+	Name:         "codex",
+	Program:      "codex",
+	Install:      "npm install -g @openai/codex",
+	Provider:     openAI,
+	defaultModel: "gpt-6.3-astra",
+	stopHook:     true,
+	launch:       launchCodex,
 	newReader: func(_ Request, emit func(Event)) reader {
 		return &codexReader{stream{emit: emit, tools: codexTools}}
 	},

@@ -6,7 +6,7 @@ import "strings"
 // its final message.
 func Command(shell string) Agent {
 	return Agent{
-		Name:   "command",
+		Name: "command", Command: shell,
 		launch: func(j job) launch { return launch{args: append([]string{"sh", "-c", shell, "sh"}, j.Args...)} },
 		newReader: func(r Request, emit func(Event)) reader {
 			return &commandReader{prompt: r.Prompt, emit: emit}

@@ -8,12 +8,13 @@ import (
 )
 
 var gemini = Agent{
-	Name:     "gemini",
-	Program:  "gemini",
-	Install:  "npm install -g @google/gemini-cli",
-	Provider: google,
-	stopHook: true,
-	launch:   launchGemini,
+	Name:         "gemini",
+	Program:      "gemini",
+	Install:      "npm install -g @google/gemini-cli",
+	Provider:     google,
+	defaultModel: "gemini-3.1-pro-preview",
+	stopHook:     true,
+	launch:       launchGemini,
 	newReader: func(_ Request, emit func(Event)) reader {
 		return &geminiReader{stream: stream{emit: emit, tools: geminiTools}}
 	},

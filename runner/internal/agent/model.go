@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/ralphbot/ralphbot/runner/internal/gateway"
 )
 
 // The gateway's names for the model APIs.
@@ -50,4 +53,22 @@ func splitModel(model string) (provider, name string) {
 func usesChat(j job) bool {
 	_, name := splitModel(j.Model)
 	return j.provider == openAI && name != "" && !modelFamilies[openAI].MatchString(name)
+}
+
+// alias matches the short names that Claude Code and Gemini turn into a model's.
+var alias = regexp.MustCompile(`^(default|best|fable|opus(plan)?|sonnet|haiku|auto|pro|flash(-lite)?)$`)
+
+// aliasModels holds a model of each alias that is not the CLI's default.
+var aliasModels = map[string]string{
+	"fable": "claude-fable-5-2", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5", "flash": "gemini-3.8-flash", "flash-lite": "gemini-3.5-flash-lite",
+}
+
+// Probe returns a request that needs the same access as the agent does with that model, which may be empty.
+func (a Agent) Probe(model string) gateway.Probe {
+	_, name := splitModel(strings.TrimSuffix(model, "[1m]"))
+	if alias.MatchString(name) {
+		name = aliasModels[name]
+	}
+	chat := a.Name == codeBuddy.Name || len(a.providers) > 0 && usesChat(job{Request: Request{Model: name}, provider: a.Provider})
+	return gateway.Probe{API: a.Provider, Model: cmp.Or(name, a.defaultModel, defaultModels[a.Provider]), Chat: chat}
 }

@@ -40,14 +40,21 @@ func (a Agent) Run(ctx context.Context, box *sandbox.Sandbox, r Request) (Result
 	if j.hooked {
 		endHook = serveStopHook(runCtx, box, out, r.OnStop)
 	}
-	exit, err := box.Run(runCtx, sandbox.Command{
+	command := sandbox.Command{
 		Args:   l.command(),
 		Dir:    sandbox.Workspace,
 		Env:    environment(r, l),
 		Stdin:  strings.NewReader(r.Prompt),
 		Stdout: &out.stdout,
 		Stderr: &out.stderr,
-	})
+	}
+	var exit int
+	var err error
+	if a.converse != nil {
+		exit, err = a.converse(runCtx, box, command, j, out)
+	} else {
+		exit, err = box.Run(runCtx, command)
+	}
 	endHook()
 	if err != nil && errors.Is(context.Cause(runCtx), errLingered) {
 		exit = 0

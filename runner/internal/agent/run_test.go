@@ -14,6 +14,7 @@ import (
 
 	"github.com/ralphbot/ralphbot/internal/standin/model"
 	"github.com/ralphbot/ralphbot/runner/internal/gateway"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox/bubblewrap"
 )
@@ -60,7 +61,7 @@ func newRig(t *testing.T, play script) *rig {
 		r.account.Load().Serve(*r.script.Load()).ServeHTTP(w, req)
 	}))
 	t.Cleanup(server.Close)
-	g, err := gateway.New(gateway.Options{ModelURL: server.URL, Getenv: os.Getenv})
+	g, err := gateway.New(gateway.Options{Models: upstream.Options{URLs: []string{server.URL}}, Getenv: os.Getenv})
 	must(t, err)
 	var tools []string
 	for _, a := range tested {

@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/ralphbot/ralphbot/internal/loop/roles"
 	"github.com/ralphbot/ralphbot/runner/internal/agent"
 	"github.com/ralphbot/ralphbot/runner/internal/gateway"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/record"
 )
 
@@ -25,13 +27,13 @@ import (
 type Agents struct {
 	// Default is used where the config names none. Command replaces every agent.
 	Default, Command string
+	// ACPCommand starts the agent named acp.
+	ACPCommand string
 	// Allowed, if it has any, are the only agents that may be chosen.
 	Allowed []string
 	// PassEnv names the variables that sandboxes are given.
 	PassEnv []string
 	Gateway *gateway.Gateway
-	// OwnModelURL means that the operator has named a service, which may need no key.
-	OwnModelURL bool
 	// InImages means that sandboxes are containers, which have the image's CLIs and not the host's.
 	InImages bool
 
@@ -48,7 +50,7 @@ func (as *Agents) Programs() []string {
 			programs = append(programs, a.Program)
 		}
 	}
-	return append(programs, commandPrograms(as.Command)...)
+	return slices.Concat(programs, commandPrograms(as.Command), commandPrograms(as.ACPCommand))
 }
 
 // commandPrograms lists the program that a command begins with, and its script.
@@ -86,12 +88,18 @@ func (as *Agents) Pick(name, model string) (agent.Agent, error) {
 		if !as.allows(a) {
 			return agent.Agent{}, fmt.Errorf("%s is not among the agents that are allowed here: %s", a.Name, strings.Join(as.Allowed, ", "))
 		}
-		a = a.For(model, as.hasKey)
+		if a.Name == agent.ACPName {
+			a = agent.ACP(as.ACPCommand)
+		}
+		a = a.For(model, as.Gateway.HasCredential)
 		return a, cmp.Or(as.CheckInstalled(a), as.CheckKey(a))
+	}
+	if as.ACPCommand != "" {
+		return as.Pick(agent.ACPName, model)
 	}
 	var keyless, missing []string
 	for _, a := range agent.All() {
-		a = a.For(model, as.hasKey)
+		a = a.For(model, as.Gateway.HasCredential)
 		absent := as.CheckInstalled(a)
 		unkeyed := as.CheckKey(a)
 		switch {
@@ -112,15 +120,13 @@ func (as *Agents) Pick(name, model string) (agent.Agent, error) {
 
 // CheckInstalled says why an agent's CLI cannot be run. What an image has is known only once a sandbox has started from it.
 func (as *Agents) CheckInstalled(a agent.Agent) error {
-	if _, err := exec.LookPath(a.Program); err != nil && !as.InImages {
+	if a.Program == "" && a.Command == "" {
+		return errors.New("the agent acp needs the command that starts a CLI with the Agent Client Protocol: pass --acp-command")
+	}
+	if _, err := exec.LookPath(a.Program); err != nil && a.Program != "" && !as.InImages {
 		return fmt.Errorf("%s is not installed: run `%s`", a.Name, a.Install)
 	}
 	return nil
-}
-
-func (as *Agents) hasKey(provider string) bool {
-	_, set := as.Gateway.KeyName(provider)
-	return set
 }
 
 // CheckKey says which key an agent lacks.
@@ -131,10 +137,31 @@ func (as *Agents) CheckKey(a agent.Agent) error {
 		}
 		return nil
 	}
-	if name, set := as.Gateway.KeyName(a.Provider); !set && !as.OwnModelURL {
-		return fmt.Errorf("%s has no API key: run `export %s=…`", a.Name, name)
+	switch service := as.Gateway.Service(a.Provider); {
+	case as.Gateway.Provider() == upstream.Copilot && a.Name != "copilot":
+		return fmt.Errorf("%s cannot use --model-provider copilot, which is for Copilot's own CLI", a.Name)
+	case service == nil:
+		return fmt.Errorf("%s needs the API %q, which --model-provider %s does not have", a.Name, a.Provider, as.Gateway.Provider())
+	case service.NeedsKey && !as.Gateway.HasCredential(a.Provider):
+		return fmt.Errorf("%s has no API key: run `export %s=…`, or use your cloud or gateway with --model-provider or --model-url", a.Name, service.KeyName)
 	}
 	return nil
+}
+
+// agentKeyPrefix begins the name under which a loop waits for an agent that cannot be started. The agent and the model follow.
+const agentKeyPrefix = "agent:"
+
+// KeyState is the gateway's, and also knows the agents that loops wait for. Those have a fingerprint once they can be started.
+func (as *Agents) KeyState(name string) (fingerprint string, lastWorked time.Time) {
+	wanted, isAgent := strings.CutPrefix(name, agentKeyPrefix)
+	if !isAgent {
+		return as.Gateway.KeyState(name)
+	}
+	agentName, model, _ := strings.Cut(wanted, ":")
+	if a, err := as.Pick(agentName, model); err == nil {
+		return a.Name + "/" + a.Provider, time.Time{}
+	}
+	return "", time.Time{}
 }
 
 // An Agent is a CLI as one role uses it.
@@ -144,13 +171,15 @@ type Agent struct {
 	Args  []string
 }
 
-// ForRole returns a role's agent, then the fallbacks that are ready. label is the agent that the issue's
-// label asked for, if any. The config's model and arguments are for the config's agent alone.
-func (as *Agents) ForRole(c config.Config, role roles.Role, label string) ([]Agent, error) {
-	first := Agent{Model: c.Model.For(string(role))}
+// ForRole returns a role's agent, then the fallbacks that are ready. The issue's label may ask for
+// another agent than the config does. The config's model and arguments are for the config's agent alone.
+func (as *Agents) ForRole(c config.Config, role roles.Role, model, label string) ([]Agent, error) {
+	first := Agent{Model: model}
+	wanted := c.Agent.For(string(role))
 	var err error
-	first.Agent, err = as.Pick(c.Agent.For(string(role)), first.Model)
+	first.Agent, err = as.Pick(wanted, first.Model)
 	if label != "" && label != first.Name && as.Command == "" {
+		wanted = label
 		first.Model = ""
 		first.Agent, err = as.Pick(label, "")
 	} else if err == nil {
@@ -160,7 +189,8 @@ func (as *Agents) ForRole(c config.Config, role roles.Role, label string) ([]Age
 		}
 	}
 	if err != nil {
-		return nil, record.Obstacle{Cause: questions.ByOperator, Title: "the agent cannot be started.", Quote: err.Error()}
+		key := questions.Key{Name: agentKeyPrefix + wanted + ":" + first.Model}
+		return nil, record.Obstacle{Cause: questions.ByOperator, Title: "the agent cannot be started.", Quote: err.Error(), Key: key}
 	}
 	agents := []Agent{first}
 	for _, name := range c.FallbackAgents {
@@ -177,9 +207,9 @@ type Choice struct {
 	candidates []string
 }
 
-// Choose returns the agent for a role: the config's, or a fallback while that is at its usage limit.
-func (as *Agents) Choose(l loop.Loop, role roles.Role) (Choice, error) {
-	agents, err := as.ForRole(*l.Config, role, l.Issue.Agent)
+// Choose returns the agent for an iteration: the config's, or a fallback while that is at its usage limit.
+func (as *Agents) Choose(l loop.Loop, action loop.Action) (Choice, error) {
+	agents, err := as.ForRole(*l.Config, action.Role, loop.ModelFor(l, action), l.Issue.Agent)
 	if err != nil {
 		return Choice{}, err
 	}

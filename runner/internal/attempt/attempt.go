@@ -49,7 +49,9 @@ type Attempt struct {
 	Verifier *verify.Verifier
 	// Budget is shared with the attempts that run beside this one.
 	Budget *gateway.Budget
-	Redact func(string) string
+	// Repository pays, if the provider is Copilot.
+	Repository gateway.Repository
+	Redact     func(string) string
 	// TempDir takes a long transcript, and LargeFiles bounds how many are in memory on their way to the store.
 	TempDir    string
 	LargeFiles *semaphore.Weighted

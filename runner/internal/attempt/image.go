@@ -66,6 +66,9 @@ func (as *Agents) equip(ctx context.Context, box *sandbox.Sandbox, a agent.Agent
 	if !as.InImages {
 		return nil
 	}
+	if a.Name == agent.ACPName {
+		return nil // its command is the image's
+	}
 	if a.Program == "" {
 		_, files, err := copyCommand(as.Command)
 		if err != nil {

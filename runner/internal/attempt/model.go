@@ -30,36 +30,46 @@ func (t agentRun) blamesModel() bool {
 }
 
 // HTTPError words a provider's refusal for a person.
-func HTTPError(f gateway.Failure) string { return fmt.Sprintf("HTTP %d: %s", f.Status, f.Message) }
+func HTTPError(f gateway.Failure) string {
+	if f.Status == 0 {
+		return f.Message
+	}
+	return fmt.Sprintf("HTTP %d: %s", f.Status, f.Message)
+}
 
 // modelFailed goes by the model's HTTP status, never by the agent's words.
 func (a *Attempt) modelFailed(t agentRun) (record.Outcome, error) {
 	f := *t.model.Failure
 	said := HTTPError(f)
-	// A question that names the key ends by itself when the key or its workspace is changed.
+	// A question that names the credential ends by itself when that is changed, or works again.
 	askAboutKey := func(title, detail string) (record.Outcome, error) {
-		fingerprint, _ := a.Agents.Gateway.KeyState(f.KeyName)
-		return record.Outcome{}, record.Obstacle{
-			Cause: questions.ByOperator, Title: title, Detail: detail, Quote: said, Key: questions.Key{Name: f.KeyName, Fingerprint: fingerprint},
+		key := questions.Key{Name: f.KeyName}
+		if f.KeyName != "" {
+			key.Fingerprint, _ = a.Agents.Gateway.KeyState(f.KeyName)
 		}
+		return record.Outcome{}, record.Obstacle{Cause: questions.ByOperator, Title: title, Detail: detail, Quote: said, Key: key}
 	}
 	switch f.Kind {
+	case gateway.NoCredential:
+		a.Step.Log.Warn("there is no credential for the model", "problem", f.Message, "cause", f.Cause)
+		said = f.Message
+		return askAboutKey("there is no credential for the model.", "`ralphbot doctor` says more where ralphbot runs.")
 	case gateway.BadKey:
-		return askAboutKey(fmt.Sprintf("the model refused the key in `%s`.", f.KeyName), "")
+		return askAboutKey(fmt.Sprintf("the model refused %s.", f.Credential), "")
 	case gateway.BadWorkspace:
-		return askAboutKey(fmt.Sprintf("the key in `%s` needs the id of its workspace.", f.KeyName),
+		return askAboutKey(f.Credential+" needs the id of its workspace.",
 			fmt.Sprintf("Set `%s` to it where ralphbot runs, and start ralphbot again.", gateway.WorkspaceName))
 	case gateway.NoQuota:
-		return askAboutKey(fmt.Sprintf("the key in `%s` has no quota for this model.", f.KeyName),
+		return askAboutKey("there is no quota for this model with "+f.Credential+".",
 			"Waiting does not help. Turn on billing for the key, or set `model` in the config to one that its plan includes.")
 	case gateway.Other:
-		return askAboutKey("the agent's first request to the model was refused.",
-			fmt.Sprintf("Check the account of the key in `%s`, and `model` and `args` in the config.", f.KeyName))
+		return askAboutKey("the agent's first request to the model was refused.", "Check the account with the provider, and `model` and `args` in the config.")
 	case gateway.NoModel:
-		return record.Outcome{}, record.Obstacle{
-			Cause: questions.ByOperator, Title: "the model was not found.", Quote: said,
-			Detail: "Check `model` in the config, and `--model-url` if it is set.",
+		if a.Agents.Gateway.Provider() == "" {
+			f.KeyName = "" // the same key works for other models, which would end the question
 		}
+		return askAboutKey("the model was not found, or is not open to this account.",
+			"Check `model` in the config, and the account's access to it. `--model-name` says what a service calls a model.")
 	case gateway.RateLimit:
 		limited := loop.AgentLimited{Agent: a.Agent.Name, Until: f.RetryAt}
 		return record.Outcome{Events: loop.AtUsageLimit(a.Step.Loop, limited, a.Agent.candidates, said, time.Now())}, nil

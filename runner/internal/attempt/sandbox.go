@@ -72,7 +72,7 @@ func (a *Attempt) openSandbox(ctx context.Context, task string) error {
 	if err != nil && !lost {
 		return err
 	}
-	needs := workspace.AgentNeeds{Name: a.Agent.Name, Hosts: a.Agent.Hosts, CLIs: a.Agent.Program != ""}
+	needs := workspace.AgentNeeds{Name: a.Agent.Name, Hosts: a.Agent.Hosts, CLIs: a.Agents.Command == ""}
 	repairs := a.Step.Iteration.Role == roles.Setup
 	var box *workspace.Sandbox
 	if repairs {

@@ -46,7 +46,7 @@ func (a *Attempt) supervise(ctx context.Context, request agent.Request, usage *u
 		}
 	}
 
-	a.box.Session.Limit(gateway.Limit{Budget: a.Budget, Requests: maxRequests})
+	a.box.Session.Limit(gateway.Limit{Budget: a.Budget, Requests: maxRequests, Repository: a.Repository})
 	halted := a.box.Session.Halted()
 	watching.Go(func() {
 		for {

@@ -2,9 +2,11 @@ package gateway
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/ralphbot/ralphbot/internal/standin/model"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 
 func withAccount(t *testing.T, account model.Account, env map[string]string) *Gateway {
 	server := serve(t, account.Serve(func(model.Request) model.Turn { return model.Turn{Text: "hi"} }))
-	return build(t, nil, Options{ModelURL: server.URL, Getenv: func(name string) string { return env[name] }})
+	return build(t, nil, Options{Models: upstream.Options{URLs: []string{server.URL}}, Getenv: func(name string) string { return env[name] }})
 }
 
 func TestAKeyThatNeedsItsWorkspace(t *testing.T) {
@@ -28,11 +30,11 @@ func TestAKeyThatNeedsItsWorkspace(t *testing.T) {
 		if w := send(s, messages, anthropicTurn); (w.Code == http.StatusOK) != right || halted(s) == right {
 			t.Errorf("%q: got %d %s, and halted is %v", workspace, w.Code, w.Body, halted(s))
 		}
-		if f := s.Take().Failure; !right && (f == nil || f.Kind != BadWorkspace) {
+		if f := s.Take().Failure; !right && (f == nil || f.Kind != BadWorkspace && !strings.Contains(f.Message, WorkspaceName)) {
 			t.Errorf("%q: got %+v", workspace, f)
 		}
-		if refusal, err := g.TryKey(t.Context(), "anthropic"); err != nil || (refusal.Kind == BadWorkspace) == right {
-			t.Errorf("%q: trying the key gave %+v, %v", workspace, refusal, err)
+		if refusal := g.Try(t.Context(), Probe{API: "anthropic", Model: "claude-haiku-4-5"}); (refusal == nil) != right {
+			t.Errorf("%q: trying the key gave %+v", workspace, refusal)
 		}
 		// A waiting loop goes on when the fingerprint changes.
 		fingerprint, worked := g.KeyState("ANTHROPIC_API_KEY")
@@ -55,8 +57,8 @@ func TestA400AboutTheAccountHaltsAtOnce(t *testing.T) {
 		"tools.0: the property 'account' of /workspace/api_key.json is not valid":       Other,
 	} {
 		g := withAccount(t, model.Account{Refusal: message}, nil)
-		if refusal, err := g.TryKey(t.Context(), "gemini"); (refusal.Kind == BadKey) != (want == BadKey) {
-			t.Errorf("%s: trying the key gave %+v, %v", message, refusal, err)
+		if refusal := g.Try(t.Context(), Probe{API: "gemini", Model: "gemini-3.8-flash"}); refusal == nil || refusal.Kind != want {
+			t.Errorf("%s: trying the key gave %+v", message, refusal)
 		}
 		s := g.Session(Policy{Model: true})
 		send(s, messages, anthropicTurn)

@@ -38,7 +38,7 @@ func (a *answer) conclude(err error) bool {
 	case e.meter.Error != nil:
 		e.record(rejectionInside(e.meter.Error))
 	case e.meter.Done:
-		e.gateway.keyWorked(e.credential)
+		e.gateway.refusals.answered(credentialName(e.service, e.probe()), e.probe().Model)
 		e.ledger.succeeded(e.asked.HasTools)
 	case errors.Is(err, io.EOF):
 		e.record(reject(Unavailable, http.StatusBadGateway, "the model's answer ended before it was whole"))
@@ -74,9 +74,9 @@ func (e *exchange) charge() {
 // still holds.
 func (e *exchange) cost(answeredBy string, t meter.Tokens) (usd float64, priced bool) {
 	for _, model := range []string{cmp.Or(e.model, e.asked.Model), answeredBy} {
-		if usd, priced := e.gateway.prices.Cost(model, t); priced {
+		if usd, priced := e.gateway.prices.Cost(model, t, e.priceFactor); priced {
 			return usd, true
 		}
 	}
-	return e.gateway.prices.Dearest(e.route.wire, t), false
+	return e.gateway.prices.Dearest(e.route.wire, t) * e.priceFactor, false
 }

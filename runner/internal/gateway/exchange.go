@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ralphbot/ralphbot/runner/internal/gateway/meter"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/redact"
 )
 
@@ -27,11 +27,14 @@ const (
 // An exchange is one request to a provider and its answer.
 type exchange struct {
 	target
-	gateway    *Gateway
-	ledger     *ledger
-	webTools   bool
-	credential credential
-	redactor   *redact.Redactor
+	gateway  *Gateway
+	ledger   *ledger
+	webTools bool
+	// service is nil if the operator's provider does not have the API.
+	service *upstream.Service
+	// redactor and priceFactor are complete once the request has been sent.
+	priceFactor float64
+	redactor    *redact.Redactor
 
 	asked   meter.Request
 	pending pendingCost
@@ -41,8 +44,7 @@ type exchange struct {
 }
 
 func (s *Session) exchange(t target) *exchange {
-	c := s.gateway.credential(t.provider.keyName)
-	return &exchange{target: t, gateway: s.gateway, ledger: s.ledger.Load(), webTools: s.policy.WebTools, credential: c, redactor: redact.New(c.key)}
+	return &exchange{target: t, gateway: s.gateway, ledger: s.ledger.Load(), webTools: s.policy.WebTools, service: s.gateway.Service(t.provider.name), priceFactor: 1}
 }
 
 func (e *exchange) serve(w http.ResponseWriter, r *http.Request) {
@@ -50,7 +52,7 @@ func (e *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	defer context.AfterFunc(e.ledger.closed, cancel)()
 	r = r.WithContext(ctx)
-	out, err := e.prepare(w, r)
+	err := e.prepare(w, r)
 	if err == nil && e.route.generates {
 		e.pending.mostUSD, _ = e.cost("", e.asked.Most)
 		err = e.ledger.admit(ctx, &e.pending)
@@ -67,8 +69,8 @@ func (e *exchange) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	proxy := httputil.ReverseProxy{
-		Rewrite:        func(pr *httputil.ProxyRequest) { pr.Out = out },
-		Transport:      e.gateway.egress.Transport(),
+		Rewrite:        func(*httputil.ProxyRequest) {}, // RoundTrip builds a new request
+		Transport:      e,
 		FlushInterval:  -1,
 		ModifyResponse: e.inspect,
 		ErrorHandler:   e.fail,
@@ -77,48 +79,62 @@ func (e *exchange) serve(w http.ResponseWriter, r *http.Request) {
 	proxy.ServeHTTP(w, r)
 }
 
-// prepare reads and checks the sandbox's request, and returns the provider's.
-func (e *exchange) prepare(w http.ResponseWriter, r *http.Request) (*http.Request, error) {
+// prepare reads and checks the sandbox's request.
+func (e *exchange) prepare(w http.ResponseWriter, r *http.Request) error {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, reject(Overflow, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over %d MiB", maxRequest>>20))
+		return reject(Overflow, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over %d MiB", maxRequest>>20))
 	}
 	if err == nil {
 		e.asked, err = meter.ReadRequest(e.route.wire, body)
 	}
 	switch {
 	case err != nil:
-		return nil, reject(Other, http.StatusBadRequest, "reading the request: "+err.Error())
+		return reject(Other, http.StatusBadRequest, "reading the request: "+err.Error())
 	case e.asked.Web != "" && !e.webTools:
 		// The status is not 403, because CLIs take that for a bad key.
-		return nil, reject(Other, http.StatusBadRequest, "ralphbot does not let the model's provider reach the web for this repository, and so refuses "+e.asked.Web)
-	case e.credential.key == "" && e.gateway.modelURL == "":
-		return nil, reject(BadKey, http.StatusUnauthorized, e.provider.keyName+" is not set where ralphbot runs")
+		return reject(Other, http.StatusBadRequest, "ralphbot does not let the model's provider reach the web for this repository, and so refuses "+e.asked.Web)
+	case e.service == nil:
+		return reject(NoModel, http.StatusNotFound, fmt.Sprintf("--model-provider %s has no models with the API %q", e.gateway.Provider(), e.provider.name))
+	case e.service.NeedsKey && !e.gateway.HasCredential(e.provider.name):
+		return reject(NoCredential, http.StatusUnauthorized, e.service.KeyName+" is not set where ralphbot runs")
 	}
-	return e.request(r)
+	return nil
 }
 
-// request builds a new request for the provider. It copies only the listed headers and query
-// parameters from the sandbox's request, so that nothing else is sent along with the key.
-func (e *exchange) request(in *http.Request) (*http.Request, error) {
-	address := cmp.Or(e.gateway.modelURL, e.provider.address) + e.path
-	out, err := http.NewRequestWithContext(in.Context(), http.MethodPost, address, bytes.NewReader(e.asked.Body))
+// RoundTrip has a new request sent to the service. It copies only the listed headers and query
+// parameters from the sandbox's request, so that nothing else is sent along with the credential.
+func (e *exchange) RoundTrip(in *http.Request) (*http.Response, error) {
+	out := upstream.Request{
+		Path: e.path, Model: e.probe().Model, Query: url.Values{}, Header: e.keep(in.Header, e.provider.requestHeaders),
+		Body: e.asked.Body, Repository: e.ledger.repository(),
+	}
+	for name, values := range in.URL.Query() {
+		if slices.Contains(e.provider.query, name) && !slices.ContainsFunc(values, func(v string) bool { return !slices.Contains(queryValues, v) }) {
+			out.Query[name] = values
+		}
+	}
+	out.Header.Set("Content-Type", "application/json") // the provider must read what was checked
+	answer, err := e.service.Send(in.Context(), e.gateway.egress.Transport(), out)
+	e.redactor = redact.New(answer.Secrets...)
+	if lacking, ok := errors.AsType[*upstream.CredentialError](err); ok {
+		rej := reject(NoCredential, http.StatusUnauthorized, lacking.Public)
+		rej.cause = lacking.Cause
+		return nil, rej
+	}
+	if errors.Is(err, upstream.ErrNotServed) {
+		return nil, reject(Other, http.StatusNotFound, err.Error())
+	}
 	if err != nil {
 		return nil, err
 	}
-	query := url.Values{}
-	for name, values := range in.URL.Query() {
-		if slices.Contains(e.provider.query, name) && !slices.ContainsFunc(values, func(v string) bool { return !slices.Contains(queryValues, v) }) {
-			query[name] = values
-		}
-	}
-	out.URL.RawQuery = query.Encode()
-	out.Header = e.keep(in.Header, e.provider.requestHeaders)
-	out.Header.Set("Content-Type", "application/json") // the provider must read what was checked
-	if rej := e.credential.addTo(out.Header, e.provider); rej != nil {
-		return nil, rej
-	}
-	return out, nil
+	e.priceFactor = answer.PriceFactor
+	return answer.Response, nil
+}
+
+// probe returns a cheap request that needs the same access as this one.
+func (e *exchange) probe() Probe {
+	return Probe{API: e.provider.name, Model: cmp.Or(e.model, e.asked.Model), Chat: e.route.wire == meter.Chat, Repository: e.ledger.repository()}
 }
 
 // inspect starts metering a successful response, and turns any other into a rejection.
@@ -166,7 +182,12 @@ func (e *exchange) fail(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func (e *exchange) record(rej *rejection) (f *Failure, halted bool) {
-	f = rej.failure(e.provider.keyName, e.redactor)
+	f = rej.failure(e.redactor)
+	if e.service != nil && e.route.generates && f.Kind.ofAccess() {
+		f.KeyName = credentialName(e.service, e.probe())
+		f.Credential = e.service.Credential
+		e.gateway.refusals.refused(f.KeyName, f.Kind, e.probe())
+	}
 	lasting := f.Kind == NoQuota && e.asked.HasTools // a request without tools only asks for a title or a summary
 	if f.Kind == RateLimit {
 		wait, stated := rej.wait()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,8 @@ type FailureKind string
 
 // The kinds of failure.
 const (
-	BadKey          FailureKind = "bad_key"           // the key is missing or wrong, or its account is barred or out of credit
+	NoCredential    FailureKind = "no_credential"     // none could be had, so nothing was sent
+	BadKey          FailureKind = "bad_key"           // the credential is wrong or has expired, or its account is barred or out of credit
 	BadWorkspace    FailureKind = "bad_workspace"     // the key needs a workspace, and WorkspaceName is missing or wrong
 	NoQuota         FailureKind = "no_quota"          // the account's limit for the model is zero, so waiting does not help
 	NoModel         FailureKind = "no_model"          // the model's name is wrong, retired or not open to the key
@@ -32,17 +34,25 @@ const (
 	Other           FailureKind = "other"             // this request was refused
 )
 
+// ofAccess reports whether a change to the operator's account or credential may end such a failure.
+func (k FailureKind) ofAccess() bool {
+	return slices.Contains([]FailureKind{NoCredential, BadKey, BadWorkspace, NoQuota, NoModel, Other}, k)
+}
+
 // A Failure describes a request that the model did not answer.
 type Failure struct {
 	Kind FailureKind
 	// Status is the HTTP status; 502 if the service gave no whole answer, 402 at a Limit.
 	Status int
-	// KeyName is the variable that holds the provider's key.
-	KeyName string
+	// KeyName is what KeyState knows the credential by, and Credential what a person does.
+	// They are set if a change to the operator's account or credential may help.
+	KeyName, Credential string
 	// RetryAt is always set for RateLimit, and zero otherwise.
 	RetryAt time.Time
 	// Message is the service's explanation, short and without the key.
 	Message string
+	// Cause says why there was no credential. It is for the operator alone, and may be nil.
+	Cause error
 }
 
 // A rejection is an error response, from the provider or from the gateway itself. The sandbox gets
@@ -52,6 +62,7 @@ type rejection struct {
 	header http.Header
 	detail errorDetail
 	kind   FailureKind // set if the gateway itself decided
+	cause  error
 }
 
 // errorDetail holds what the providers put under "error". Each CLI reads its own provider's part.
@@ -68,10 +79,10 @@ type errorDetail struct {
 func (r *rejection) Error() string { return r.detail.Message }
 
 // failure returns the Failure that is reported to the runner.
-func (r *rejection) failure(keyName string, redactor *redact.Redactor) *Failure {
+func (r *rejection) failure(redactor *redact.Redactor) *Failure {
 	message := strings.TrimSpace(redactor.String(strings.ReplaceAll(r.detail.Message, "\x00", "")))
 	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "\uFFFD")
-	return &Failure{Kind: r.classify(), Status: r.status, KeyName: keyName, Message: message}
+	return &Failure{Kind: r.classify(), Status: r.status, Message: message, Cause: r.cause}
 }
 
 func reject(kind FailureKind, status int, message string) *rejection {
@@ -86,7 +97,8 @@ func rejectionOf(status int, header http.Header, body []byte) *rejection {
 		_ = json.Unmarshal([]byte(cmp.Or(gjson.GetBytes(body, "error").Raw, gjson.GetBytes(body, "0.error").Raw)), &r.detail)
 	}
 	r.detail.Type = cmp.Or(r.detail.Type, "api_error")
-	r.detail.Message = cmp.Or(r.detail.Message, string(body), http.StatusText(status))
+	// Bedrock and Azure's front door put the message at the top.
+	r.detail.Message = cmp.Or(r.detail.Message, gjson.GetBytes(body, "message").Str, gjson.GetBytes(body, "Message").Str, string(body), http.StatusText(status))
 	return r
 }
 
@@ -125,8 +137,11 @@ var (
 		`user location is not supported|FAILED_PRECONDITION`)
 	aboutWorkspace = regexp.MustCompile(`(?i)anthropic-workspace-id|^workspace \S* ?not found`)
 	zeroLimit      = regexp.MustCompile(`(?i)\blimit(:| of)? 0(,|\s|\.?$)`)
-	spendCap       = regexp.MustCompile(`reached your specified (workspace )?API usage limits|enforced_spend_limit_reached`)
-	tooLong        = regexp.MustCompile(`(?i)context_length_exceeded|prompt is too long|exceeds? (the )?(available )?context (window|limit|size)|` +
+	spendCap       = regexp.MustCompile(`reached your specified (workspace )?API usage limits|enforced_spend_limit_reached|Too many tokens per day`)
+	// noAccess holds how Bedrock, Vertex AI, Azure and Copilot say, with another status than 404, that a model is not to be had.
+	noAccess = regexp.MustCompile(`model_not_found|model_not_supported|unavailable_model|unknown_model|have access to the model|` +
+		`is not available for this account|model identifier is invalid|on-demand throughput isn.t supported|is not servable in region`)
+	tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(prompt|input) is too long|model_max_prompt_tokens_exceeded|exceeds? (the )?(available )?context (window|limit|size)|` +
 		`maximum context length|input token count.*exceeds|request too large for`)
 )
 
@@ -139,7 +154,7 @@ func (r *rejection) classify() FailureKind {
 		return r.kind
 	case r.status < http.StatusTooManyRequests && aboutWorkspace.MatchString(d.Message):
 		return BadWorkspace
-	case r.status == http.StatusNotFound, strings.Contains(string(d.Code), "model_not_found"):
+	case r.status == http.StatusNotFound, r.status < http.StatusInternalServerError && noAccess.MatchString(said):
 		return NoModel
 	case r.status == http.StatusUnauthorized, r.status == http.StatusPaymentRequired, r.status == http.StatusForbidden,
 		ambiguous && noCredit.MatchString(said):

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 )
 
@@ -129,7 +130,11 @@ func TestClassifiesByStatus(t *testing.T) {
 				t.Errorf("halted is %v", !c.final)
 			}
 			got := s.Take().Failure
-			want := &Failure{Kind: c.kind, Status: c.status, KeyName: "ANTHROPIC_API_KEY", Message: "no"}
+			want := &Failure{Kind: c.kind, Status: c.status, Message: "no"}
+			if slices.Contains([]FailureKind{BadKey, NoModel, Other}, c.kind) {
+				want.KeyName = "ANTHROPIC_API_KEY"
+				want.Credential = "the key in `ANTHROPIC_API_KEY`"
+			}
 			if got != nil && c.wait > 0 {
 				want.RetryAt = got.RetryAt
 				if at := got.RetryAt.Add(-c.wait); at.Before(before) || at.After(time.Now()) {
@@ -206,23 +211,23 @@ func TestMissingKey(t *testing.T) {
 	}
 	s := open(t, "", "").Session(Policy{Model: true})
 	post(s, messages)
-	if f := s.Take().Failure; f == nil || f.Kind != BadKey || !strings.Contains(f.Message, "ANTHROPIC_API_KEY is not set") {
+	if f := s.Take().Failure; f == nil || f.Kind != NoCredential || !strings.Contains(f.Message, "ANTHROPIC_API_KEY is not set") {
 		t.Errorf("got %+v", f)
 	}
 }
 
 func TestKeys(t *testing.T) {
-	for key, secrets := range map[string][]string{testKey: {testKey, testKey, testKey}, " ": nil} {
+	for key, secrets := range map[string][]string{testKey: {testKey}, " ": nil} {
 		g := open(t, "", key)
-		if name, set := g.KeyName("anthropic"); name != "ANTHROPIC_API_KEY" || set != (secrets != nil) || !slices.Equal(g.Secrets(), secrets) {
-			t.Errorf("with %q: got %s, %v and %q", key, name, set, g.Secrets())
+		if set := g.HasCredential("anthropic"); set != (secrets != nil) || !slices.Equal(slices.Compact(g.Secrets()), secrets) {
+			t.Errorf("with %q: got %v and %q", key, set, g.Secrets())
 		}
 	}
 }
 
 func TestBadModelURL(t *testing.T) {
 	for _, u := range []string{"model.test:80", "ftp://model.test", "http://", "http://u:hush@model.test", "http://model.test?key=hush", "http://hush host"} {
-		if _, err := New(Options{ModelURL: u}); err == nil || strings.Contains(err.Error(), "hush") {
+		if _, err := New(Options{Models: upstream.Options{URLs: []string{u}}}); err == nil || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %v", u, err)
 		}
 	}
@@ -236,9 +241,9 @@ func TestKeyState(t *testing.T) {
 		}
 		fmt.Fprint(w, "{}")
 	}))
-	g := build(t, nil, Options{ModelURL: model.URL, Getenv: func(name string) string { return map[string]string{"ANTHROPIC_API_KEY": key}[name] }})
+	g := build(t, nil, Options{Models: upstream.Options{URLs: []string{model.URL}}, Getenv: func(name string) string { return map[string]string{"ANTHROPIC_API_KEY": key}[name] }})
 	seen := map[string]bool{}
-	for _, key = range []string{"sk-wrong", testKey, "sk-another", ""} {
+	for _, key = range []string{"sk-wrong", "", testKey, "sk-another"} {
 		before := time.Now()
 		post(g.Session(Policy{Model: true}), messages)
 		fingerprint, worked := g.KeyState("ANTHROPIC_API_KEY")

@@ -19,7 +19,7 @@ const (
 // haltAfter is how many failures of a kind halt a session, if no request succeeds between them. A
 // kind that is not listed never does.
 var haltAfter = map[FailureKind]int{
-	BadKey: 1, BadWorkspace: 1, OverBudget: 1, TooManyRequests: 1, NoQuota: 3, RateLimit: 3, Unavailable: 5, Overflow: 5,
+	NoCredential: 1, BadKey: 1, BadWorkspace: 1, OverBudget: 1, TooManyRequests: 1, NoQuota: 3, RateLimit: 3, Unavailable: 5, Overflow: 5,
 }
 
 // A ledger records a session's costs and failures from one call of Take to the next. A request
@@ -83,6 +83,12 @@ func (l *ledger) settledUsage() metering.Usage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.settled
+}
+
+func (l *ledger) repository() Repository {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.limit.Repository
 }
 
 func (l *ledger) setLimit(limit Limit) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ralphbot/ralphbot/runner/internal/gateway/egress"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 )
 
@@ -69,7 +70,7 @@ func build(t testing.TB, routes map[string]*httptest.Server, o Options) *Gateway
 
 func open(t testing.TB, modelURL, key string) *Gateway {
 	t.Helper()
-	return build(t, nil, Options{ModelURL: modelURL, Getenv: func(name string) string {
+	return build(t, nil, Options{Models: upstream.Options{URLs: []string{modelURL}}, Getenv: func(name string) string {
 		return map[bool]string{true: key}[strings.HasSuffix(name, "_API_KEY")]
 	}})
 }

@@ -6,17 +6,14 @@ import (
 	"strings"
 
 	"github.com/ralphbot/ralphbot/runner/internal/gateway/meter"
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 )
 
 // A provider is one model API.
 type provider struct {
 	name      string
-	address   string
 	urlName   string // the variable in which CLIs look for the address
 	urlSuffix string // what they expect it to end in
-	keyName   string
-	keyHeader string
-	keyPrefix string
 	routes    []route
 	// Only the listed query parameters and headers cross the gateway. A header
 	// name that ends in "-" is a prefix.
@@ -43,8 +40,6 @@ func counting(path string, wire meter.Wire) route {
 	return route{path: regexp.MustCompile("^" + path + "$"), wire: wire}
 }
 
-const anthropicKeyName = "ANTHROPIC_API_KEY"
-
 const geminiModel = `/v1(?:beta)?/models/(\w[\w.-]{0,99})`
 
 // queryValues are the only values that a query parameter may have. Gemini has other output formats,
@@ -52,43 +47,34 @@ const geminiModel = `/v1(?:beta)?/models/(\w[\w.-]{0,99})`
 var queryValues = []string{"true", "sse", "json"}
 
 var providers = []provider{{
-	name:      "anthropic",
-	address:   "https://api.anthropic.com",
-	urlName:   "ANTHROPIC_BASE_URL",
-	keyName:   anthropicKeyName,
-	keyHeader: "X-Api-Key",
-	routes:    []route{generating("/v1/messages", meter.Messages), counting("/v1/messages/count_tokens", meter.Messages)},
-	query:     []string{"beta"},
+	name:    upstream.Anthropic,
+	urlName: "ANTHROPIC_BASE_URL",
+	routes:  []route{generating("/v1/messages", meter.Messages), counting("/v1/messages/count_tokens", meter.Messages)},
+	query:   []string{"beta"},
 	requestHeaders: []string{
-		"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "X-App", "X-Stainless-",
+		"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "X-App", "X-Stainless-", "X-Initiator", "X-Interaction-Type",
 	},
 	responseHeaders: []string{
 		"Content-Type", "Request-Id", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "Anthropic-Ratelimit-",
 	},
 }, {
-	name:      "openai",
-	address:   "https://api.openai.com",
+	name:      upstream.OpenAI,
 	urlName:   "OPENAI_BASE_URL",
 	urlSuffix: "/v1",
-	keyName:   "OPENAI_API_KEY",
-	keyHeader: "Authorization",
-	keyPrefix: "Bearer ",
 	routes: []route{
 		generating("/v1/responses", meter.Responses), generating("/v1/responses/compact", meter.Responses),
 		generating("/v1/chat/completions", meter.Chat), counting("/v1/responses/input_tokens", meter.Responses),
 	},
 	requestHeaders: []string{
 		"Accept", "User-Agent", "Openai-Beta", "Originator", "Session-Id", "Session_id", "X-Codex-", "X-Openai-", "X-Stainless-",
+		"X-Initiator", "X-Interaction-Type",
 	},
 	responseHeaders: []string{
 		"Content-Type", "X-Request-Id", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "X-Ratelimit-", "X-Codex-",
 	},
 }, {
-	name:      "gemini",
-	address:   "https://generativelanguage.googleapis.com",
-	urlName:   "GOOGLE_GEMINI_BASE_URL",
-	keyName:   "GEMINI_API_KEY",
-	keyHeader: "X-Goog-Api-Key",
+	name:    upstream.Gemini,
+	urlName: "GOOGLE_GEMINI_BASE_URL",
 	routes: []route{
 		generating(geminiModel+":(?:generateContent|streamGenerateContent)", meter.Gemini), counting(geminiModel+":countTokens", meter.Gemini),
 	},

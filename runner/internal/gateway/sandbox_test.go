@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralphbot/ralphbot/runner/internal/gateway/upstream"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox"
 	"github.com/ralphbot/ralphbot/runner/internal/sandbox/bubblewrap"
 )
@@ -139,7 +140,7 @@ func TestNothingToStealAndNoWayOut(t *testing.T) {
 	hello := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "hello, with the key: ", r.Header.Get("X-Api-Key") == testKey)
 	}))
-	g := build(t, map[string]*httptest.Server{"203.0.113.7:80": hello}, Options{ModelURL: hello.URL, Getenv: func(name string) string {
+	g := build(t, map[string]*httptest.Server{"203.0.113.7:80": hello}, Options{Models: upstream.Options{URLs: []string{hello.URL}}, Getenv: func(name string) string {
 		return map[string]string{"ANTHROPIC_API_KEY": testKey}[name]
 	}})
 	s := g.Session(Policy{Model: true, Hosts: []string{"docs.test", "127.0.0.1", outside.Listener.Addr().String()}})

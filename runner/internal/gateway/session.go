@@ -25,6 +25,8 @@ type Policy struct {
 type Limit struct {
 	Budget   *Budget
 	Requests int
+	// Repository pays, if the provider is Copilot.
+	Repository Repository
 }
 
 // A Report sums up a session's requests since the last call of Take.

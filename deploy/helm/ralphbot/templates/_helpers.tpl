@@ -59,7 +59,7 @@ RALPHBOT_KUBERNETES_DEADLINE: {{ $sandbox.deadline | quote }}
 {{- $settings := include "ralphbot.settings" . | fromYaml }}
 {{- $given := mergeOverwrite (dict) .Values.env (get .Values .role).env }}
 {{- range $name, $value := $given }}
-{{- if or (hasKey $secrets $name) (hasSuffix "_API_KEY" $name) }}
+{{- if or (hasKey $secrets $name) (regexMatch "_API_KEY$|^RALPHBOT_MODEL_(TOKEN|HEADER)$|^AWS_(SECRET|SESSION|BEARER)|_CLIENT_SECRET$" $name) }}
 {{- fail (printf "%s is a secret: take it out of env, and put it in existingSecret or runner.existingSecret" $name) }}
 {{- else if get $settings $name }}
 {{- fail (printf "the chart sets %s: take it out of env, and see values.yaml" $name) }}

@@ -22,6 +22,9 @@ spec:
       labels:
         {{- include "ralphbot.labels" $ | nindent 8 }}
         app.kubernetes.io/component: {{ $role }}
+        {{- with $own.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       annotations: {{ toJson $own.podAnnotations }}
     spec:
       serviceAccountName: {{ include "ralphbot.name" $ }}-{{ $role }}
@@ -49,10 +52,11 @@ spec:
           args: [serve]
           env:
             {{- include "ralphbot.env" (dict "role" $role "Values" $.Values "Release" $.Release) | trim | nindent 12 }}
-          {{- if $runs }}
+          {{- $provider := or (get $own.env "RALPHBOT_MODEL_PROVIDER") (get $.Values.env "RALPHBOT_MODEL_PROVIDER") }}
+          {{- if and $runs (or $own.existingSecret (not $provider)) }}
           envFrom:
             - secretRef:
-                name: {{ required "set runner.existingSecret to a Secret with the model's key, such as ANTHROPIC_API_KEY" $own.existingSecret | quote }}
+                name: {{ required "set runner.existingSecret to a Secret with the model's key, such as ANTHROPIC_API_KEY, or runner.env.RALPHBOT_MODEL_PROVIDER to your cloud" $own.existingSecret | quote }}
           {{- end }}
           ports: [{name: http, containerPort: 8080}]
           # It listens once the schema is migrated and, in a runner, a trial sandbox has pulled its image.
@@ -94,5 +98,6 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- include "ralphbot.labels" $ | nindent 4 }}
+  annotations: {{ toJson (default dict $own.serviceAccountAnnotations) }}
 automountServiceAccountToken: false
 {{- end }}

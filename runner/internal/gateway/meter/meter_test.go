@@ -120,11 +120,11 @@ func TestPrices(t *testing.T) {
 		"anthropic/claude-haiku-4.5": .0115, "openai/gpt-5.4-nano": .00245, "google/gemini-3.6-flash": .0165,
 		"gpt-5-2025-08-07": .017, "team/gpt-5": 0, "gpt-5-mega": -1, "claude-opus-5-9": -1, "": -1,
 	} {
-		if got, priced := prices.Cost(model, some); priced != (want >= 0) || math.Abs(got-max(want, 0)) > 1e-12 {
+		if got, priced := prices.Cost(model, some, 1); priced != (want >= 0) || math.Abs(got-max(want, 0)) > 1e-12 {
 			t.Errorf("%s: got %v, %v", model, got, priced)
 		}
 	}
-	if got, _ := prices.Cost("gemini-2.5-pro", Tokens{Input: 1e6, Output: 1e6}); got != 17.5 {
+	if got, _ := prices.Cost("gemini-2.5-pro", Tokens{Input: 1e6, Output: 1e6}, 1); got != 17.5 {
 		t.Errorf("a long prompt cost %v", got)
 	}
 }

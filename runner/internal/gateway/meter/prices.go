@@ -39,13 +39,15 @@ type price struct {
 		Input  float64 `yaml:"input"`
 		Output float64 `yaml:"output"`
 	} `yaml:"long"`
+	// given means that it is from the operator's file, and so is what the operator really pays.
+	given bool
 }
 
 // LoadPrices returns the built-in prices. If file is not empty, its entries are added, and replace
 // built-in ones of the same name.
 func LoadPrices(file string) (Prices, error) {
 	prices := Prices{byName: table{}, builtIn: map[Wire][]price{}}
-	if err := prices.byName.add(builtIn); err != nil {
+	if err := prices.byName.add(builtIn, false); err != nil {
 		return Prices{}, fmt.Errorf("reading the built-in prices: %w", err)
 	}
 	for wire, prefix := range families {
@@ -56,7 +58,7 @@ func LoadPrices(file string) (Prices, error) {
 	}
 	data, err := os.ReadFile(file)
 	if err == nil {
-		err = prices.byName.add(data)
+		err = prices.byName.add(data, true)
 	}
 	if err != nil {
 		return Prices{}, fmt.Errorf("reading the prices in %s: %w", file, err)
@@ -64,7 +66,7 @@ func LoadPrices(file string) (Prices, error) {
 	return prices, nil
 }
 
-func (t table) add(data []byte) error {
+func (t table) add(data []byte, given bool) error {
 	var entries table
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
@@ -80,6 +82,7 @@ func (t table) add(data []byte) error {
 		if seen[model] {
 			return fmt.Errorf("%s is there twice", model)
 		}
+		entry.given = given
 		t[model] = entry
 		seen[model] = true
 	}
@@ -106,15 +109,20 @@ func (p price) check() error {
 // No other suffix may be ignored: gpt-5-pro costs twelve times as much as gpt-5.
 var versionSuffix = regexp.MustCompile(`[-@](20\d{6}|20\d\d-\d\d-\d\d|latest)$`)
 
-// Cost returns the tokens' price in dollars, if the model has one.
-func (p Prices) Cost(model string, t Tokens) (usd float64, priced bool) {
+// bedrockName matches Bedrock's name for a model. The group is the maker's.
+var bedrockName = regexp.MustCompile(`^(?:[a-z-]+\.)?(?:anthropic|openai)\.(.+?)(?:-v\d+(?::\d+)?)?$`)
+
+// Cost returns the tokens' price in dollars, if the model has one. A built-in price is multiplied by factor.
+func (p Prices) Cost(model string, t Tokens, factor float64) (usd float64, priced bool) {
 	model = strings.ToLower(model)
-	bare := model[strings.LastIndex(model, "/")+1:] // routers put the maker first
-	dashed := strings.ReplaceAll(bare, ".", "-")    // OpenRouter writes claude-opus-4.8 for claude-opus-4-8
+	bare := bedrockName.ReplaceAllString(model[strings.LastIndex(model, "/")+1:], "$1") // routers put the maker first
+	dashed := strings.ReplaceAll(bare, ".", "-")                                        // OpenRouter writes claude-opus-4.8 for claude-opus-4-8
 	for _, spelling := range []string{model, bare, dashed} {
 		for _, name := range []string{spelling, versionSuffix.ReplaceAllString(spelling, "")} {
-			if entry, ok := p.byName[name]; ok {
+			if entry, ok := p.byName[name]; ok && entry.given {
 				return entry.cost(t), true
+			} else if ok {
+				return entry.cost(t) * factor, true
 			}
 		}
 	}
