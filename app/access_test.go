@@ -44,6 +44,7 @@ func TestNoRouteShowsALoopToThoseWithoutAccess(t *testing.T) {
 	lease := s.lease()
 	_, err := lease.Record(t.Context(), map[string][]byte{
 		"transcripts/0001-build.log": []byte(privateTitle), "logs/test.log": []byte(privateTitle),
+		"diffs/0001.diff":      []byte("diff --git a/a b/a\n"),
 		"screenshots/home.png": []byte("\x89PNG\r\n\x1a\n" + privateTitle),
 	})
 	s.must(err)
@@ -51,8 +52,8 @@ func TestNoRouteShowsALoopToThoseWithoutAccess(t *testing.T) {
 	say(feed, privateTitle)
 	feed.Close()
 	pathOf := func(pattern, id string) string {
-		return strings.NewReplacer("{id}", id, "/loops/*", "/loops/"+id, "/*", "/x",
-			"transcripts/{name}", "transcripts/0001-build.log", "logs/{name}", "logs/test.log", "screenshots/{name}", "screenshots/home.png").Replace(pattern)
+		return strings.NewReplacer("{id}", id, "/loops/*", "/loops/"+id, "/repositories/*", "/repositories/acme/hush", "{owner}/{name}", "acme/hush", "/*", "/x",
+			"diffs/{name}", "diffs/0001.diff", "transcripts/{name}", "transcripts/0001-build.log", "logs/{name}", "logs/test.log", "screenshots/{name}", "screenshots/home.png").Replace(pattern)
 	}
 
 	reader := s.signedIn(hub.Maintainer)
@@ -62,7 +63,7 @@ func TestNoRouteShowsALoopToThoseWithoutAccess(t *testing.T) {
 		path := pathOf(pattern, s.id)
 		nobody := s.visitor().do(method, path, nil)
 		denied := stranger.do(method, path, nil)
-		if private.MatchString(nobody.body + denied.body) {
+		if private.MatchString(strings.ReplaceAll(nobody.body, path, "") + denied.body) { // the way on after signing in is no secret
 			t.Errorf("%s shows the loop:\n%s\n%s", route, nobody.body, denied.body)
 		}
 		if pattern == "/logout" {
@@ -73,6 +74,12 @@ func TestNoRouteShowsALoopToThoseWithoutAccess(t *testing.T) {
 		}
 		if nobody.status != http.StatusUnauthorized && nobody.url.Path != "/login" {
 			t.Errorf("%s without signing in: got %d at %s", route, nobody.status, nobody.url)
+		}
+		if pattern == "/health" {
+			if denied.url.Path != "/" || reader.get(path).url.Path != "/" {
+				t.Errorf("%s is open to others than the operator", route)
+			}
+			continue
 		}
 		if denied.header.Get("Content-Security-Policy") == "" || denied.header.Get("Cache-Control") != "no-store" || denied.url.Path != path {
 			t.Errorf("%s: ended on %s with %v", route, denied.url, denied.header)

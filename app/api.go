@@ -45,6 +45,9 @@ func (a *App) requireViewer(next http.Handler) http.Handler {
 		case errors.Is(err, signin.ErrNobody):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			respondJSON(w, http.StatusUnauthorized, api.Failure{Error: "the API token is missing or wrong: use the server's --api-token, or the api-token file in its data folder"})
+		case errors.Is(err, signin.ErrGuessing):
+			w.Header().Set("Retry-After", fmt.Sprint(signin.GuessEvery.Seconds()))
+			respondJSON(w, http.StatusTooManyRequests, api.Failure{Error: err.Error()})
 		case err != nil:
 			gate.LogUnavailable(r, err)
 			respondJSON(w, http.StatusServiceUnavailable, api.Failure{Error: "your access could not be checked; see the server's log"})
@@ -59,7 +62,7 @@ func (a *App) requireViewer(next http.Handler) http.Handler {
 func (a *App) requireToken(next http.Handler) http.Handler {
 	gate := a.gate()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !gate.HasToken(r) {
+		if has, _ := gate.HasToken(r); !has { // requireViewer has turned away whoever must wait
 			respondJSON(w, http.StatusForbidden, api.Failure{Error: "this needs the operator's API token: a browser that is signed in may only read loops"})
 			return
 		}

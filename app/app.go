@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralphbot/ralphbot/app/health"
+	"github.com/ralphbot/ralphbot/app/internal/signin"
 	"github.com/ralphbot/ralphbot/app/setup"
 	"github.com/ralphbot/ralphbot/github"
 	"github.com/ralphbot/ralphbot/queue"
@@ -40,6 +42,10 @@ type Options struct {
 	ClientID, ClientSecret string
 	// Notify is the URL that is told of questions and finished loops. It may be empty.
 	Notify string
+	// Machine checks, for the health page, what loops need of the machine that runs them. It may be nil.
+	Machine func(context.Context, github.ReadyRepo) []health.Item
+	// Setup holds the App, and lets the health page change it. It is nil if flags name the App.
+	Setup *setup.Flow
 }
 
 // App serves the HTTP routes and works all of the queue's jobs.
@@ -58,6 +64,9 @@ type App struct {
 	clientID     string
 	clientSecret string
 	notifyURL    string
+
+	health  healthPage
+	guesses signin.Guesses
 }
 
 // New checks the options and starts nothing.
@@ -74,8 +83,13 @@ func New(o Options) (*App, error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
+	checker := health.Checker{GitHub: o.GitHub, PublicURL: o.PublicURL, Machine: o.Machine}
+	if o.Poll {
+		checker.PollEvery = o.CatchUpEvery
+	}
 	return &App{
-		queue: o.Queue, github: o.GitHub, secret: []byte(o.WebhookSecret), apiToken: o.APIToken,
+		health: healthPage{checker: checker, reports: o.Queue.Reports, setup: o.Setup},
+		queue:  o.Queue, github: o.GitHub, secret: []byte(o.WebhookSecret), apiToken: o.APIToken,
 		log: o.Log, metrics: newMetrics(), catchUpEvery: o.CatchUpEvery, poll: o.Poll,
 		publicURL: o.PublicURL, clientID: o.ClientID, clientSecret: o.ClientSecret, notifyURL: o.Notify,
 	}, nil

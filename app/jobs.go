@@ -54,7 +54,7 @@ func (a *App) applySignal(ctx context.Context, s github.Signal) (err error) {
 	case s.Forget != "":
 		return a.queue.Memory().ForgetSource(ctx, s.RepoID, s.Forget)
 	case s.Start != nil:
-		err = a.queue.Start(ctx, *s.Start, s.Key)
+		err = a.start(ctx, s)
 	case s.Key != "":
 		err = a.queue.ApplyOnce(ctx, s.RepoID, s.Number, s.Key, s.Event)
 	default:
@@ -70,6 +70,19 @@ func (a *App) applySignal(ctx context.Context, s github.Signal) (err error) {
 		a.log.Info(s.Event.Kind(), "loop", id)
 	}
 	return err
+}
+
+// start leaves alone a labelling that a server with another database has worked on.
+func (a *App) start(ctx context.Context, s github.Signal) error {
+	foreign, err := a.queue.DeclineIfForeign(ctx, s.RepoID, s.Number, s.Key, s.ShownSince)
+	if err != nil {
+		return err
+	}
+	if foreign {
+		a.log.Info("ignoring an old label, whose loop is in another database: add the label again to start a new one", "repository", s.Start.Repo, "issue", s.Number)
+		return nil
+	}
+	return a.queue.Start(ctx, *s.Start, s.Key)
 }
 
 // afterFailedSync finds out what became of an issue that is out of reach, since

@@ -3,19 +3,17 @@ package app
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/ralphbot/ralphbot/internal/neterror"
 	"github.com/ralphbot/ralphbot/queue"
 )
 
@@ -50,7 +48,7 @@ func postNotice(ctx context.Context, address, id, text string) error {
 	request.Header.Set("X-Ralphbot-Notice", id)
 	response, err := noticeClient.Do(request)
 	if err != nil {
-		return errors.New("--notify-url " + whyUnreachable(err))
+		return errors.New("--notify-url " + neterror.Why(err))
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10)) // the status is what counts
@@ -87,18 +85,4 @@ func parseRetryAfter(header string, now time.Time) time.Duration {
 		return max(at.Sub(now), 0)
 	}
 	return 0
-}
-
-func whyUnreachable(err error) string {
-	switch {
-	case errors.As(err, new(*net.DNSError)):
-		return "has a host name that does not resolve"
-	case errors.Is(err, context.DeadlineExceeded):
-		return "did not answer in time"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "refused the connection"
-	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return "has a certificate that is not trusted"
-	}
-	return "could not be reached, or hung up"
 }

@@ -12,11 +12,11 @@ import (
 )
 
 // SignInPath returns a path that signs a browser in as the operator and leads on to
-// next. It works for ten minutes on a server with that token, and does not hold the token.
+// next. It works once, within ten minutes, on a server with that token, and does not hold the token.
 func SignInPath(apiToken, next string) string { return signin.Link(apiToken, next, time.Now()) }
 
 func (a *App) gate() signin.Gate {
-	gate := signin.Gate{Sessions: a.queue.Sessions, APIToken: a.apiToken, PublicURL: a.publicURL, Log: a.log}
+	gate := signin.Gate{Sessions: a.queue.Sessions, APIToken: a.apiToken, PublicURL: a.publicURL, Log: a.log, Guesses: &a.guesses}
 	if a.clientID != "" && a.clientSecret != "" {
 		gate.GitHub = a.github.SignIn(a.clientID, a.clientSecret)
 	}
@@ -32,9 +32,10 @@ func (a *App) routeWeb(r chi.Router) {
 	gate.Route(r)
 	r.With(a.requireViewer).Get("/loops/{id}/live", a.newStreams().ServeHTTP)
 	pages := gate.Require(dashboard.New(a.queue, a.log)).ServeHTTP
-	for _, pattern := range []string{"/", "/overview", "/loops/*"} {
+	for _, pattern := range []string{"/", "/overview", "/loops/*", "/repositories", "/repositories/*"} {
 		r.Get(pattern, pages)
 	}
+	a.health.route(r.With(gate.Require))
 	r.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		page.Error(w, r, http.StatusNotFound, "Nothing here", "There is no such page.")
 	})

@@ -20,7 +20,7 @@ import (
 
 func manifest(webhook string) github.Manifest {
 	const home = "https://ralph.example.com"
-	return github.NewManifest("ralphbot", github.Addresses{Home: home, Created: home + "/a", Installed: home + "/b", SignedIn: home + "/c", Webhook: webhook})
+	return github.NewManifest("ralphbot", github.Addresses{Home: home, Created: home + "/a", Installed: home + "/b", SignedIn: home + "/c", Webhook: webhook}, github.Permissions(false))
 }
 
 // receiver returns the URL of a server that answers every webhook with the status.
@@ -69,7 +69,7 @@ func TestTheManifestHasEnoughPermissionsAndNoMore(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	for _, p := range github.Permissions() {
+	for _, p := range github.Permissions(false) {
 		if p.Name == "metadata" {
 			continue // GitHub gives it with any other
 		}

@@ -30,6 +30,7 @@ type (
 
 	Site         = setup.Site
 	Manifest     = setup.Manifest
+	Registration = setup.Registration
 	Addresses    = setup.Addresses
 	Permission   = setup.Permission
 	Profile      = setup.Profile
@@ -70,11 +71,22 @@ func Suspended(err error) bool { return client.Suspended(err) }
 // OutOfReach reports whether an error may mean that an issue or its repository has gone or moved. Locate finds out.
 func OutOfReach(err error) bool { return client.OutOfReach(err) }
 
-// Permissions are all that the App needs.
-func Permissions() []Permission { return setup.Permissions() }
+// Permissions are all that the App needs. It needs one more to run agents on Copilot.
+func Permissions(copilot bool) []Permission { return setup.Permissions(copilot) }
 
 // NewManifest describes a private App that is to be created.
-func NewManifest(name string, at Addresses) Manifest { return setup.NewManifest(name, at) }
+func NewManifest(name string, at Addresses, permissions []Permission) Manifest {
+	return setup.NewManifest(name, at, permissions)
+}
+
+// Explain words the failure of a request to GitHub for a person.
+func Explain(err error) string { return setup.Explain(err) }
+
+// RefusesApp reports whether GitHub does not know the App, or its key.
+func RefusesApp(err error) bool { return setup.RefusesApp(err) }
+
+// HasNoWebhook reports whether a request failed because the App has no webhook.
+func HasNoWebhook(err error) bool { return setup.HasNoWebhook(err) }
 
 // SiteOfAPI takes what Options.URL does.
 func SiteOfAPI(address string) (Site, error) { return setup.SiteOfAPI(address) }

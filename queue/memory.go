@@ -46,7 +46,7 @@ func (m Memory) Apply(ctx context.Context, r memory.Request) ([]memory.Fact, err
 	if err := pg.Transact(ctx, m.pool, func(tx pgx.Tx) error { return tx.SendBatch(ctx, batch).Close() }); err != nil {
 		return nil, fmt.Errorf("changing the memory: %w", err)
 	}
-	return m.list(ctx, r.RepoID)
+	return m.List(ctx, r.RepoID)
 }
 
 // ForgetSource forgets the fact that came from a comment, because that was edited or deleted.
@@ -57,7 +57,8 @@ func (m Memory) ForgetSource(ctx context.Context, repoID int64, source string) e
 	return nil
 }
 
-func (m Memory) list(ctx context.Context, repoID int64) ([]memory.Fact, error) {
+// List returns a repository's facts, oldest first.
+func (m Memory) List(ctx context.Context, repoID int64) ([]memory.Fact, error) {
 	rows, _ := m.pool.Query(ctx, `
 		WITH expired AS (`+forgetFacts+`used_at < now() - $2::interval)
 		SELECT number, source, words, path, author, url FROM facts
@@ -77,7 +78,7 @@ func (l *Lease) UseFacts(ctx context.Context, choose func([]memory.Fact) ([]memo
 		if err := l.q.pool.QueryRow(ctx, `SELECT repo_id FROM loops WHERE id = $1`, l.id).Scan(&repoID); err != nil {
 			return err
 		}
-		all, err = l.q.Memory().list(ctx, repoID)
+		all, err = l.q.Memory().List(ctx, repoID)
 		return err
 	})
 	if err != nil || len(all) == 0 {

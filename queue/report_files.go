@@ -9,10 +9,10 @@ import (
 
 // fromShownFiles keeps to the files that are for people: packs, unfinished work and the agent's notes are not.
 const fromShownFiles = `
-	FROM loop_files WHERE loop_id = $3 AND name ~ '^((transcripts|logs)/.*\.log|screenshots/.*)$'
+	FROM loop_files WHERE loop_id = $3 AND name ~ '^((transcripts|logs)/.*\.log|diffs/.*|screenshots/.*)$'
 		AND EXISTS (SELECT FROM loops WHERE id = $3 AND ` + inScope + `)`
 
-// FileNames returns, in order, the names of a loop's transcripts, logs and screenshots that are still kept.
+// FileNames returns, in order, the names of a loop's transcripts, logs, diffs and screenshots that are still kept.
 func (r *Reports) FileNames(ctx context.Context, scope RepoScope, id string) ([]string, error) {
 	rows, _ := r.pool.Query(ctx, `SELECT name `+fromShownFiles+` ORDER BY name COLLATE "C"`, scope.All, scope.RepoIDs, id)
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])

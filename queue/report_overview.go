@@ -21,7 +21,7 @@ type Figures struct {
 	AttemptsPerTask float64
 	// FalseClaims counts the attempts that were claimed as done and were not.
 	FalseClaims int64
-	// CostPerMerged is the cost of all ended loops, merged or not, for each merged one; or 0.
+	// CostPerMerged is the cost of all loops that were merged, closed, stopped or finished with no change, for each merged one; or 0.
 	CostUSD, CostPerMerged float64
 	EstimatedUSD           float64
 	UnpricedTokens         int64
@@ -45,7 +45,7 @@ const overviewSQL = `
 			count(*) FILTER (WHERE has_pull AND stage = 'closed') AS closed,
 			count(*) FILTER (WHERE has_pull AND stage NOT IN ('merged', 'closed')) AS open,
 			sum(tasks) AS tasks, sum(attempts) AS attempts, sum(false_claims) AS false_claims, sum(unpriced_tokens) AS unpriced,
-			sum(cost_usd) AS cost, sum(estimated_usd) AS estimated, sum(cost_usd) FILTER (WHERE stage IN ('merged', 'closed')) AS ended_cost
+			sum(cost_usd) AS cost, sum(estimated_usd) AS estimated, sum(cost_usd) FILTER (WHERE stage NOT IN ('asking', 'ready', 'working')) AS ended_cost
 		FROM loop_summaries WHERE ` + inScope + ` AND created_at >= $3 GROUP BY 1, 2)
 	SELECT agent IS NOT NULL, repo IS NOT NULL, coalesce(agent, repo, '') AS name, sum(loops)::bigint AS loops,
 		sum(merged)::bigint, sum(closed)::bigint, sum(open)::bigint,

@@ -17,12 +17,14 @@ const (
 	StageReady   Stage = "ready"
 	StageWorking Stage = "working"
 	StageStopped Stage = "stopped"
-	StageMerged  Stage = "merged"
-	StageClosed  Stage = "closed"
+	// StageFinished is that of a loop whose work needed no change.
+	StageFinished Stage = "finished"
+	StageMerged   Stage = "merged"
+	StageClosed   Stage = "closed"
 )
 
 // Stages lists them all, those that need a person first.
-var Stages = []Stage{StageAsking, StageReady, StageWorking, StageStopped, StageMerged, StageClosed}
+var Stages = []Stage{StageAsking, StageReady, StageWorking, StageStopped, StageFinished, StageMerged, StageClosed}
 
 // StageFilter selects the loops that match all of its fields that are set.
 type StageFilter struct {
@@ -33,7 +35,7 @@ type StageFilter struct {
 	After int64
 }
 
-// StagePage is a page of loops: by stage, with merged and closed ones together, and then newest first.
+// StagePage is a page of loops: by stage, with finished, merged and closed ones together, and then newest first.
 type StagePage struct {
 	Entries []Entry
 	// Next is 0 on the last page.

@@ -19,7 +19,7 @@ const (
 // expendable reports whether a live loop can do without a file. logs/LOG.md is
 // a note, and the pull request's screenshots are pushed anew from the stored ones.
 func expendable(name string) bool {
-	return strings.HasPrefix(name, "transcripts/") || strings.HasPrefix(name, "logs/") && strings.HasSuffix(name, ".log")
+	return strings.HasPrefix(name, "transcripts/") || strings.HasPrefix(name, "diffs/") || strings.HasPrefix(name, "logs/") && strings.HasSuffix(name, ".log")
 }
 
 const (

@@ -124,6 +124,22 @@ func (q *Queue) steer(ctx context.Context, tx pgx.Tx, r row, events ...loop.Even
 	return err
 }
 
+// DeclineIfForeign uses up the key of a labelling, and reports true, if one of the loops that have
+// worked on it is not in this database.
+func (q *Queue) DeclineIfForeign(ctx context.Context, repoID int64, number int, key string, loops []string) (foreign bool, err error) {
+	if len(loops) == 0 {
+		return false, nil
+	}
+	err = q.pool.QueryRow(ctx, `
+		WITH unknown AS (SELECT unnest($4::text[]) EXCEPT SELECT id FROM loops WHERE id = ANY ($4)),
+		declined AS (INSERT INTO labellings (repo_id, issue_number, key) SELECT $1, $2, $3 FROM unknown LIMIT 1 ON CONFLICT DO NOTHING)
+		SELECT EXISTS (SELECT FROM unknown)`, repoID, number, key, loops).Scan(&foreign)
+	if err != nil {
+		return false, fmt.Errorf("looking for the loops of a labelling: %w", err)
+	}
+	return foreign, nil
+}
+
 // Used reports whether Start or ApplyOnce has been called with that key.
 func (q *Queue) Used(ctx context.Context, repoID int64, number int, key string) (used bool, err error) {
 	err = q.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM labellings WHERE repo_id = $1 AND issue_number = $2 AND key = $3)`, repoID, number, key).Scan(&used)

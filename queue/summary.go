@@ -40,6 +40,8 @@ func stageOf(l loop.Loop) Stage {
 		return StageClosed
 	case status == Stopped:
 		return StageStopped
+	case status == Complete && len(l.Commits) == 0:
+		return StageFinished
 	case status == Complete:
 		return StageReady
 	case status == Waiting || asking:

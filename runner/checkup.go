@@ -36,9 +36,9 @@ func TryModel(ctx context.Context, o Options, trial ModelTrial) Finding {
 	case err != nil:
 		return Finding{Name: "model", Problem: err}
 	case a.Provider == "" && a.PassEnv == "":
-		return Finding{Name: "model", Detail: "not tried, since your own command is the agent"}
+		return Finding{Name: "model", Detail: "Not tried, since your own command is the agent"}
 	case a.Provider == "":
-		return Finding{Name: "model", Detail: fmt.Sprintf("not tried, since only %s itself uses `%s`", a.Name, a.PassEnv)}
+		return Finding{Name: "model", Detail: fmt.Sprintf("Not tried, since only %s itself uses `%s`", a.Name, a.PassEnv)}
 	}
 	probe := a.Probe(trial.Model)
 	probe.Repository = gateway.Repository{ID: trial.RepoID, CopilotToken: trial.CopilotToken}

@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ralphbot/ralphbot/app/internal/page"
@@ -18,9 +18,12 @@ import (
 
 const (
 	createdPath   = "/setup/created"
+	installPath   = "/setup/install"
 	installedPath = "/setup/installed"
+	healthPath    = "/health"
+	webhookPath   = "/webhook"
 
-	maxForm = 8 << 10
+	maxForm = 16 << 10
 	// maxAttempts is how many of GitHub's pages, in as many tabs, can still lead back here.
 	maxAttempts = 8
 	// maxAppName is GitHub's limit.
@@ -38,19 +41,19 @@ type form struct {
 	// FixedURL and FixedSite are set by flags.
 	FixedURL, FixedSite string
 	Poll                bool
-	Lost                string
-	Permissions         []github.Permission
+	SpareApps           []SpareApp
+	// NotConnected says why an App that exists was not taken up.
+	NotConnected string
+	Permissions  []github.Permission
 }
 
 // begin gives a cookie to the browser that opens the set-up link. The link stays valid, so a preview of it in a
 // chat does no harm.
 func (f *Flow) begin(w http.ResponseWriter, r *http.Request) {
-	switch live := f.created.Load() != nil; {
-	case live && hasSession(r, f.session) && !r.URL.Query().Has("token"):
-		http.Redirect(w, r, installedPath, http.StatusSeeOther)
-	case live:
+	switch {
+	case f.app.Load() != nil:
 		Closed(w, r)
-	case same(r.URL.Query().Get("token"), f.link), hasSession(r, f.session):
+	case same(r.URL.Query().Get("token"), *f.link.Load()), f.hasSession(r):
 		f.giveSession(w, r)
 		f.showForm(w, r, http.StatusOK, form{})
 	default:
@@ -61,32 +64,36 @@ func (f *Flow) begin(w http.ResponseWriter, r *http.Request) {
 func (f *Flow) showForm(w http.ResponseWriter, r *http.Request, status int, typed form) {
 	typed.FixedURL = f.options.PublicURL
 	typed.Poll = f.options.Poll
-	typed.Permissions = github.Permissions()
+	typed.Permissions = github.Permissions(f.options.Copilot)
 	if f.options.GitHubURL != "" {
 		typed.FixedSite = f.site.WebURL()
 	}
-	f.mu.Lock()
-	typed.Lost = f.lost
-	f.mu.Unlock()
+	typed.SpareApps = f.SpareApps()
 	formPage.Render(w, r, status, page.Frame{Title: "Set up", Narrow: true}, typed)
 }
 
 type handOver struct{ Action, Site, Manifest string }
 
+// readForm reports whether the request may post a form. If not, it has been answered.
+func (f *Flow) readForm(w http.ResponseWriter, r *http.Request) bool {
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	switch {
+	case f.app.Load() != nil:
+		Closed(w, r)
+	case !f.hasSession(r):
+		refuse(w, r)
+	case r.ParseForm() != nil:
+		page.Error(w, r, http.StatusBadRequest, "The form could not be read", "It may be too long. Go back, and try again.")
+	default:
+		return true
+	}
+	return false
+}
+
 // handOver answers the form with a page that posts the manifest on. Only now is
 // it known which GitHub the page's policy must allow.
 func (f *Flow) handOver(w http.ResponseWriter, r *http.Request) {
-	if f.created.Load() != nil {
-		Closed(w, r)
-		return
-	}
-	if !hasSession(r, f.session) {
-		refuse(w, r)
-		return
-	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-	if err := r.ParseForm(); err != nil {
-		page.Error(w, r, http.StatusBadRequest, "The form could not be read", err.Error())
+	if !f.readForm(w, r) {
 		return
 	}
 	value := func(name string) field { return field{Value: strings.TrimSpace(r.PostForm.Get(name))} }
@@ -96,7 +103,7 @@ func (f *Flow) handOver(w http.ResponseWriter, r *http.Request) {
 		f.showForm(w, r, http.StatusUnprocessableEntity, typed)
 		return
 	}
-	manifest, err := json.Marshal(a.manifest(originOf(r)))
+	manifest, err := json.Marshal(a.manifest(originOf(r), f.options.Copilot))
 	if err == nil {
 		err = page.AllowFormAction(w, site.WebURL())
 	}
@@ -104,7 +111,8 @@ func (f *Flow) handOver(w http.ResponseWriter, r *http.Request) {
 		err = f.remember(a)
 	}
 	if err != nil {
-		page.Error(w, r, http.StatusInternalServerError, "Set-up cannot go on", fmt.Sprintf("Nothing has been created on GitHub. %v.", err))
+		f.options.Log.Error("beginning set-up", "error", err)
+		page.Error(w, r, http.StatusInternalServerError, "Set-up cannot go on", "Nothing has been created on GitHub. "+explain(err)+".")
 		return
 	}
 	handOverPage.Render(w, r, http.StatusOK, page.Frame{Title: "On to GitHub", Narrow: true},
@@ -115,7 +123,8 @@ var login = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,38}$`)
 
 // read notes each problem in its field.
 func (f *Flow) read(typed *form) (a attempt, site github.Site, valid bool) {
-	a = attempt{State: rand.Text(), Session: f.session, Organisation: strings.TrimPrefix(typed.Organisation.Value, "@")}
+	a = newAttempt(*f.session.Load())
+	a.Organisation = strings.TrimPrefix(typed.Organisation.Value, "@")
 	if a.Organisation != "" && !login.MatchString(a.Organisation) {
 		typed.Organisation.Problem = errors.New("give only its name as in its address, such as acme for github.com/acme")
 	}
@@ -159,15 +168,15 @@ func originOf(r *http.Request) string {
 	return "http://" + r.Host
 }
 
-func (a attempt) manifest(browser string) github.Manifest {
+func (a attempt) manifest(browser string, copilot bool) github.Manifest {
 	home := cmp.Or(a.PublicURL, browser)
 	at := github.Addresses{Home: home, Created: browser + createdPath, Installed: browser + installedPath, SignedIn: home + signin.CallbackPath}
 	if a.Webhook {
-		at.Webhook = home + "/webhook"
+		at.Webhook = home + webhookPath
 	}
 	// A name is unique on all of GitHub, whose page lets the operator change it.
 	name := "ralphbot-" + cmp.Or(a.Organisation, strings.ToLower(rand.Text()[:6]))
-	return github.NewManifest(name[:min(len(name), maxAppName)], at)
+	return github.NewManifest(name[:min(len(name), maxAppName)], at, github.Permissions(copilot))
 }
 
 // remember stores an attempt. That also shows that the data folder can be written, before there are secrets to
@@ -176,10 +185,15 @@ func (f *Flow) remember(a attempt) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.unsaved != nil {
-		return errors.New("an App exists already, and is not stored yet: reload the page that said so")
+		return setback{"An App exists already, and is not stored yet: reload the page that said so", errors.New("an App is unsaved")}
 	}
-	f.attempts = append(f.attempts[max(0, len(f.attempts)+1-maxAttempts):], a)
-	return f.prepare()
+	before := f.attempts
+	f.attempts = append(slices.Clone(before[max(0, len(before)+1-maxAttempts):]), a)
+	err := f.prepare()
+	if err != nil {
+		f.attempts = before
+	}
+	return err
 }
 
 // prepare gets the data folder ready for the credentials. The caller holds f.mu.
@@ -189,7 +203,7 @@ func (f *Flow) prepare() error {
 		err = writeAttempts(f.options.Dir, f.attempts)
 	}
 	if err != nil {
-		return fmt.Errorf("writing to the data folder: %w", err)
+		return diskSetback(err)
 	}
 	return nil
 }

@@ -1,17 +1,16 @@
-// Package setup takes an operator from no GitHub App to an installed one.
+// Package setup takes an operator from no GitHub App to one that runs, and lets them change it afterwards.
 //
 // The link that serve prints opens a form. Its answers become a manifest, which
 // the browser posts to GitHub. GitHub sends the browser back with a code, which is
 // traded for the App's Credentials. Those are stored, the App goes live in the same
-// process, and the browser goes on to install it and then to a checklist.
+// process, and the browser is signed in and goes on to install it. From there on the
+// dashboard's health page says what is left to do.
 //
-// The link dies when the App exists. The checklist lasts until it is finished or
-// the process ends. GitHub tells the secrets only once, so each step is on disk
-// before the next begins: see store.go.
+// The link works only while there is no App. GitHub tells the secrets only once, so
+// each step is on disk before the next begins: see store.go.
 package setup
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"log/slog"
@@ -19,7 +18,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -35,58 +33,50 @@ type Options struct {
 	GitHubURL, PublicURL string
 	// Poll asks for an App with no webhook, even with a public address.
 	Poll bool
-	Log  *slog.Logger
-	// Dashboard returns a path that signs the operator in, and SignIn says how to do so later. Backticks mark code.
-	Dashboard func() string
-	SignIn    string
-	// Probes answers /healthz, /readyz and /metrics until the App is live.
+	// Copilot asks for an App that may bill Copilot to an organisation.
+	Copilot bool
+	Log     *slog.Logger
+	// SignIn returns a path that signs the operator in, and leads on to next.
+	SignIn func(next string) string
+	// Probes answers /healthz, /readyz and /metrics while there is no App.
 	Probes http.Handler
-	// GoLive starts the App. It is called until it succeeds once.
+	// GoLive starts the App. With an error, it has started nothing.
 	GoLive func(Credentials) (Live, error)
-	// CheckMachine looks at what loops need of this machine.
-	CheckMachine func(context.Context) Machine
 }
 
 // Live is a running App.
 type Live struct {
 	Handler http.Handler
-	GitHub  *github.App
-	// PollEvery is zero for an App that takes webhooks.
-	PollEvery time.Duration
+	// Stop returns once all of the App's work has ended.
+	Stop func()
 }
 
-// Flow serves set-up, and passes all other requests to the App once that is live.
+// Flow serves set-up, and passes all other requests to the App while there is one.
 type Flow struct {
 	options Options
 	site    github.Site
-	// link opens set-up, and session is the cookie that it gives. Both end with the process.
-	link, session string
+	// link opens set-up, and session is the cookie that it gives. Both are replaced when set-up opens again.
+	link, session atomic.Pointer[string]
 	// routes are set-up's own, and waiting answers the rest while there is no App.
 	routes, waiting http.Handler
 
-	created  atomic.Pointer[created]
-	finished atomic.Bool
+	app atomic.Pointer[running]
 
-	// mu is held through an exchange, so that a reload waits for it.
+	// mu is held through an exchange, so that a reload waits for it, and through each change of the App.
 	mu       sync.Mutex
 	attempts []attempt
 	// unsaved holds secrets that GitHub has sent and that could not be written to disk yet.
 	unsaved *Credentials
-	// lost is where to delete an App whose secrets a crash has lost.
-	lost string
+	// done is the attempt that has created the App in this process. Its page may still be reloaded.
+	done attempt
 }
 
-type created struct {
+type running struct {
 	Live
 	Credentials
-	at time.Time
 }
 
-const (
-	cookieName = "ralphbot_setup"
-	// checklistTime is how long a checklist that nobody finishes stays open.
-	checklistTime = 24 * time.Hour
-)
+const cookieName = "ralphbot_setup"
 
 // New reads what an earlier process left unfinished, and makes no request.
 func New(o Options) (*Flow, error) {
@@ -94,7 +84,8 @@ func New(o Options) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Flow{options: o, site: site, link: rand.Text(), session: rand.Text()}
+	f := &Flow{options: o, site: site}
+	f.renewSecrets()
 	f.attempts, err = readAttempts(o.Dir)
 	if err != nil {
 		return nil, err
@@ -104,9 +95,10 @@ func New(o Options) (*Flow, error) {
 	routes.Get("/setup", f.begin)
 	routes.Get("/setup/static/*", http.StripPrefix("/setup", http.FileServerFS(static)).ServeHTTP)
 	routes.Post("/setup", f.handOver)
+	routes.Post("/setup/connect", f.connect)
 	routes.Get(createdPath, f.comeBack)
-	routes.Get(installedPath, f.showChecklist)
-	routes.Post("/setup/finish", f.finish)
+	routes.Get(installPath, f.install)
+	routes.NotFound(Closed)
 
 	waiting := chi.NewRouter()
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
@@ -120,29 +112,38 @@ func New(o Options) (*Flow, error) {
 	return f, nil
 }
 
+func (f *Flow) renewSecrets() {
+	f.link.Store(new(rand.Text()))
+	f.session.Store(new(rand.Text()))
+}
+
 // Link returns the address that opens set-up, on a server with that root.
-func (f *Flow) Link(root string) string { return root + "/setup?token=" + f.link }
+func (f *Flow) Link(root string) string { return root + "/setup?token=" + *f.link.Load() }
 
 func (f *Flow) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ours := r.URL.Path == "/setup" || strings.HasPrefix(r.URL.Path, "/setup/")
-	switch app := f.created.Load(); {
-	case app == nil && !ours:
-		f.waiting.ServeHTTP(w, r)
-	case app == nil, ours && !f.finished.Load() && time.Since(app.at) < checklistTime:
+	switch app := f.app.Load(); {
+	case r.URL.Path == "/setup" || strings.HasPrefix(r.URL.Path, "/setup/"):
 		f.routes.ServeHTTP(w, r)
+	case app == nil:
+		f.waiting.ServeHTTP(w, r)
 	default:
 		app.Handler.ServeHTTP(w, r)
 	}
 }
 
-// Closed is what an App answers at /setup and below. GitHub sends people there
-// after every installation, so they go on to the dashboard.
+// Closed is what a server with an App answers at /setup and below. GitHub sends people there
+// after every installation, and an operator comes back to an old link, so all go on to the health page.
 func Closed(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == installedPath {
-		http.Redirect(w, r, "/", http.StatusSeeOther)
+	http.Redirect(w, r, healthPath, http.StatusSeeOther)
+}
+
+// install leads to GitHub. A sign-in can only lead on to a path of this server.
+func (f *Flow) install(w http.ResponseWriter, r *http.Request) {
+	if app := f.app.Load(); app != nil && f.hasSession(r) {
+		http.Redirect(w, r, app.InstallURL, http.StatusSeeOther)
 		return
 	}
-	page.Error(w, r, http.StatusGone, "Set-up is closed", "This server has its GitHub App, so set-up does not open again.")
+	Closed(w, r)
 }
 
 func notSetUp(w http.ResponseWriter, r *http.Request) {
@@ -162,14 +163,16 @@ func same(given, secret string) bool {
 	return secret != "" && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 }
 
-func hasSession(r *http.Request, session string) bool {
+func hasCookie(r *http.Request, session string) bool {
 	cookie, err := r.Cookie(cookieName)
 	return err == nil && same(cookie.Value, session)
 }
 
+func (f *Flow) hasSession(r *http.Request) bool { return hasCookie(r, *f.session.Load()) }
+
 // giveSession sets a Lax cookie, since it must come along when GitHub sends the browser back.
 func (f *Flow) giveSession(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // a laptop has no TLS
-		Name: cookieName, Value: f.session, Path: "/setup", HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: page.IsTLS(r),
+		Name: cookieName, Value: *f.session.Load(), Path: "/setup", HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: page.IsTLS(r),
 	})
 }

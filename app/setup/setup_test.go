@@ -1,9 +1,9 @@
 package setup
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"html"
 	"io"
 	"io/fs"
@@ -43,21 +43,8 @@ func newWorld(t *testing.T, owner string) *world {
 	w.hub.RemoveApp()
 	w.options = Options{
 		Dir: t.TempDir(), GitHubURL: w.hub.URL, Log: slog.New(slog.DiscardHandler), Probes: http.NotFoundHandler(),
-		Dashboard: func() string { return "/dashboard" },
-		CheckMachine: func(context.Context) Machine {
-			return Machine{Key: Finding{Failed, "<b>no</b> key", "Run `export KEY=…`."}, Sandbox: Finding{Outcome: Passed}}
-		},
-		GoLive: func(c Credentials) (Live, error) {
-			gh, err := github.New(github.Options{URL: c.GitHubURL, AppID: c.AppID, PrivateKey: []byte(c.PrivateKey)})
-			app := http.NewServeMux()
-			app.HandleFunc("/webhook", func(http.ResponseWriter, *http.Request) {})
-			app.HandleFunc("/", Closed)
-			live := Live{Handler: app, GitHub: gh}
-			if c.WebhookSecret == "" {
-				live.PollEvery = 1
-			}
-			return live, err
-		},
+		SignIn: func(next string) string { return next },
+		GoLive: func(Credentials) (Live, error) { return Live{Handler: http.NotFoundHandler(), Stop: func() {}}, nil },
 	}
 	w.restart()
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { w.flow.Load().ServeHTTP(rw, r) }))
@@ -151,7 +138,7 @@ func (w *world) wantStored() Credentials {
 	return c
 }
 
-func TestAnOrganisationsAppIsCreatedCheckedAndClosed(t *testing.T) {
+func TestAnOrganisationsAppIsCreatedAndSetUpCloses(t *testing.T) {
 	w := newWorld(t, "acme")
 	w.visit(w.browser, w.url+"/webhook", url.Values{}, http.StatusServiceUnavailable)
 	back := w.create(url.Values{"organisation": {"@acme"}, "public_url": {w.url + "/"}})
@@ -159,43 +146,34 @@ func TestAnOrganisationsAppIsCreatedCheckedAndClosed(t *testing.T) {
 		t.Errorf("the manifest is %+v", m)
 	}
 	w.visit(w.browser, back, nil, http.StatusSeeOther)
-	install := w.visit(w.browser, back, nil, http.StatusSeeOther).Get("Location") // a reload
+	w.leadsTo(installPath, w.browser, back, nil) // a reload
 	if w.wantStored().WebhookSecret != w.hub.WebhookSecret {
 		t.Error("the webhook's secret is not stored")
 	}
-	w.visit(w.browser, w.link(), nil, http.StatusGone)
-	w.visit(w.browser, w.url+"/setup", url.Values{}, http.StatusGone)
-
-	list := hubtest.InstallApp(t, install, "acme")
-	w.must(w.hub.Flush(t.Context()))
-	w.visit(newBrowser(), list, nil, http.StatusSeeOther)
-	w.visit(newBrowser(), w.url+"/setup/finish", url.Values{}, http.StatusForbidden)
-	w.visit(w.browser, list, nil, http.StatusOK, "One thing is left", "App<span class=\"visually-hidden\">: in order", "latest one reached",
-		"&lt;b&gt;no&lt;/b&gt; key", "<code>export KEY=…</code>", "installed on 1", "/acme/web/issues/new?labels=ralph")
-
-	w.hub.SetWebhookURL(w.url + "/elsewhere")
-	w.repo.RemoveFromInstallation()
-	w.must(w.hub.Flush(t.Context()))
-	w.visit(w.browser, list, nil, http.StatusOK, "3 things are left", "Invalid HTTP Response: 410", "none that it may serve")
-
-	if next := w.visit(w.browser, w.url+"/setup/finish", url.Values{}, http.StatusSeeOther).Get("Location"); next != "/dashboard" {
-		t.Errorf("finishing leads to %s", next)
+	for _, address := range []string{w.link(), back, w.url + installPath, w.url + installedPath} {
+		w.leadsTo(healthPath, newBrowser(), address, nil)
 	}
-	address, _ := url.Parse(list)
-	w.browser.Jar.SetCookies(address, []*http.Cookie{{Name: cookieName, Value: w.flow.Load().session}})
-	w.visit(w.browser, list, nil, http.StatusSeeOther)
-	w.visit(w.browser, back, nil, http.StatusGone)
+	w.leadsTo(healthPath, w.browser, w.url+"/setup", url.Values{})
+}
+
+func (w *world) leadsTo(want string, browser *http.Client, address string, form url.Values) {
+	w.Helper()
+	if got := w.visit(browser, address, form, http.StatusSeeOther).Get("Location"); got != want {
+		w.Errorf("%s leads to %s, want %s", address, got, want)
+	}
+}
+
+func (w *world) resume() bool {
+	live, err := w.restart().Resume(w.Context())
+	w.must(err)
+	return live
 }
 
 func TestAUserWithNoPublicAddressPolls(t *testing.T) {
 	w := newWorld(t, hub.Maintainer)
-	install := w.visit(w.browser, w.create(url.Values{}), nil, http.StatusSeeOther).Get("Location")
+	w.visit(w.browser, w.create(url.Values{}), nil, http.StatusSeeOther)
 	if w.hub.Manifest().Hook != nil || w.wantStored().WebhookSecret != "" {
 		t.Error("the App has a webhook")
-	}
-	w.visit(w.browser, hubtest.InstallApp(t, install, hub.Maintainer), nil, http.StatusOK, "asks GitHub for news", "belongs to maintainer")
-	if labels := w.repo.Labels(); len(labels) != 1 || labels[0] != "ralph" {
-		t.Errorf("the labels are %q", labels)
 	}
 	// Signing in leads back only to the address at which set-up was opened.
 	for root, status := range map[string]int{w.url: http.StatusOK, strings.Replace(w.url, "127.0.0.1", "localhost", 1): http.StatusBadRequest} {
@@ -239,7 +217,7 @@ func TestOnlyTheBrowserWithTheLinkSetsUp(t *testing.T) {
 	w.visit(stranger, back, nil, http.StatusForbidden)
 	w.visit(w.browser, back+"x", nil, http.StatusForbidden)
 	w.visit(w.browser, strings.Replace(back, "code=", "code=../", 1), nil, http.StatusBadRequest)
-	w.visit(w.browser, w.url+"/setup/finish", url.Values{}, http.StatusForbidden)
+	w.visit(stranger, w.url+"/setup/connect", url.Values{}, http.StatusForbidden)
 	if _, err := Load(w.options.Dir); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("an App is stored, or else: %v", err)
 	}
@@ -248,6 +226,7 @@ func TestOnlyTheBrowserWithTheLinkSetsUp(t *testing.T) {
 	w.restart()
 	w.visit(stranger, old, nil, http.StatusForbidden)
 	w.visit(w.browser, back, nil, http.StatusSeeOther)
+	w.flow.Load().Forget(w.flow.Load().SpareApps()[0].ID)
 	w.wantStored()
 }
 
@@ -279,15 +258,14 @@ func TestARestartFinishesAnExchangeThatNeverReachedGitHub(t *testing.T) {
 	w.through(func(func() (*http.Response, error)) (*http.Response, error) { return nil, io.EOF })
 	back := w.create(url.Values{})
 	w.visit(w.browser, back, nil, http.StatusServiceUnavailable, "reload this page")
-	if !w.restart().Resume(t.Context()) {
+	if !w.resume() {
 		t.Fatal("the App is not live")
 	}
 	w.wantStored()
 	w.visit(w.browser, back, nil, http.StatusSeeOther)
-	w.visit(w.browser, w.url+installedPath, nil, http.StatusOK)
 }
 
-func TestARestartSaysWhichAppToDeleteIfTheAnswerWasLost(t *testing.T) {
+func TestAnAppWhoseSecretsWereLostIsConnectedWithANewKey(t *testing.T) {
 	w := newWorld(t, "acme")
 	w.through(func(forward func() (*http.Response, error)) (*http.Response, error) {
 		response, err := forward()
@@ -296,14 +274,20 @@ func TestARestartSaysWhichAppToDeleteIfTheAnswerWasLost(t *testing.T) {
 		}
 		return nil, io.EOF
 	})
-	w.visit(w.browser, w.create(url.Values{"organisation": {"acme"}}), nil, http.StatusServiceUnavailable)
-	if w.restart().Resume(t.Context()) {
+	w.visit(w.browser, w.create(url.Values{"organisation": {"acme"}, "public_url": {w.url}}), nil, http.StatusServiceUnavailable)
+	if w.resume() {
 		t.Fatal("the App is live")
 	}
-	w.visit(w.browser, w.link(), nil, http.StatusOK, `/organizations/acme/settings/apps">Delete that App`)
-	w.hub.RemoveApp()
-	w.visit(w.browser, w.create(url.Values{}), nil, http.StatusSeeOther)
-	w.wantStored()
+	w.visit(w.browser, w.link(), nil, http.StatusOK, "An App was created for acme", "/organizations/acme/settings/apps")
+	form := url.Values{"attempt": {w.flow.Load().SpareApps()[0].ID}, "app_id": {"7"}, "private_key": {"none"}, "client_secret": {w.hub.ClientSecret}}
+	w.visit(w.browser, w.url+"/setup/connect", form, http.StatusUnprocessableEntity, "That is not a private key")
+	form.Set("private_key", strings.ReplaceAll(string(w.hub.PrivateKeyPEM), "\n", "\r\n"))
+	w.visit(w.browser, w.url+"/setup/connect", form, http.StatusUnprocessableEntity, "GitHub does not accept")
+	form.Set("app_id", fmt.Sprint(w.hub.AppID))
+	w.visit(w.browser, w.url+"/setup/connect", form, http.StatusSeeOther)
+	if stored := w.wantStored(); stored.ClientID != w.hub.ClientID || !stored.TakesWebhooks() {
+		t.Errorf("the App has the client %q and the address %q", stored.ClientID, stored.PublicURL)
+	}
 }
 
 func TestAFailingDiskLosesNoSecret(t *testing.T) {
@@ -319,7 +303,7 @@ func TestAFailingDiskLosesNoSecret(t *testing.T) {
 	created := w.create(url.Values{})
 	w.must(away())
 	w.visit(w.browser, w.url+"/setup", url.Values{}, http.StatusInternalServerError, "Nothing has been created")
-	w.visit(w.browser, created, nil, http.StatusServiceUnavailable, "writing to the data folder")
+	w.visit(w.browser, created, nil, http.StatusServiceUnavailable, "The data folder cannot be written")
 	w.must(back())
 	w.visit(w.browser, created, nil, http.StatusServiceUnavailable, "only in memory")
 	w.must(back())

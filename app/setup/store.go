@@ -2,6 +2,8 @@ package setup
 
 import (
 	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,11 +12,13 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/ralphbot/ralphbot/github"
 )
 
 // The files in the data folder, in the order that they are written. Each has mode 0600.
 const (
-	// attemptsFile lets a new process finish what a browser began with an earlier one.
+	// attemptsFile lets a new process finish what a browser began with an earlier one, and lists the Apps that are not in use.
 	attemptsFile = "setup.json"
 	// draftFile is filled with blanks before the exchange, so that a full disk shows while nothing is at stake.
 	draftFile       = "github-app.json.draft"
@@ -36,6 +40,14 @@ type Credentials struct {
 	ClientID      string `json:"client_id"`
 	ClientSecret  string `json:"client_secret"`
 	InstallURL    string `json:"install_url"`
+	// Polling means that the App has a webhook, and that serve was last started with --poll and no address all the same.
+	Polling bool `json:"polling,omitempty"`
+}
+
+// TakesWebhooks reports whether the App has a webhook, and an address at which GitHub could reach it.
+func (c Credentials) TakesWebhooks() bool {
+	site, err := github.SiteOfAPI(c.GitHubURL)
+	return err == nil && c.WebhookSecret != "" && site.CanReach(c.PublicURL)
 }
 
 // Load returns the App in a data folder. Without one, the error is fs.ErrNotExist.
@@ -85,7 +97,8 @@ func reserve(dir string) error {
 	return writeDraft(dir, bytes.Repeat([]byte(" "), draftSize))
 }
 
-func save(dir string, c Credentials) error {
+// Save stores the App in a data folder, in place of any other.
+func Save(dir string, c Credentials) error {
 	content, err := json.MarshalIndent(c, "", "  ") //nolint:gosec // storing the secrets is the point
 	if err != nil {
 		return err
@@ -100,7 +113,14 @@ func promote(dir string) error {
 	if err := os.Rename(filepath.Join(dir, draftFile), filepath.Join(dir, credentialsFile)); err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(dir, attemptsFile)) // nothing reads it once there is an App
+	return syncDir(dir)
+}
+
+// setAside keeps the file of an App that is given up under another name, since its secrets cannot be had again.
+func setAside(dir string, appID int64) error {
+	if err := os.Rename(filepath.Join(dir, credentialsFile), filepath.Join(dir, fmt.Sprintf("github-app-%d.unused.json", appID))); err != nil {
+		return err
+	}
 	return syncDir(dir)
 }
 
@@ -122,9 +142,15 @@ type attempt struct {
 	Organisation string `json:"organisation,omitempty"`
 	PublicURL    string `json:"public_url,omitempty"`
 	Webhook      bool   `json:"webhook,omitempty"`
-	// Code is set once GitHub has created the App.
-	Code string `json:"code,omitempty"`
+	// Created is set once GitHub has created the App, and Code for as long as it may still be traded for the secrets.
+	Created bool   `json:"created,omitempty"`
+	Code    string `json:"code,omitempty"`
 }
+
+func newAttempt(session string) attempt { return attempt{State: rand.Text(), Session: session} }
+
+// id names the attempt on a page, without giving away its state.
+func (a attempt) id() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.State))) }
 
 func readAttempts(dir string) (attempts []attempt, err error) {
 	path := filepath.Join(dir, attemptsFile)
@@ -142,6 +168,9 @@ func readAttempts(dir string) (attempts []attempt, err error) {
 }
 
 func writeAttempts(dir string, attempts []attempt) error {
+	if len(attempts) == 0 {
+		return os.RemoveAll(filepath.Join(dir, attemptsFile))
+	}
 	content, err := json.Marshal(attempts)
 	if err != nil {
 		return err

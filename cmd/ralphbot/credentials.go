@@ -25,7 +25,7 @@ type credentialsCommand struct {
 var credentialFormats string
 
 func (c *credentialsCommand) Run() error {
-	dir, err := c.dir()
+	dir, err := c.path()
 	if err != nil {
 		return err
 	}
@@ -38,6 +38,9 @@ func (c *credentialsCommand) Run() error {
 	case c.Format == "helm" && c.DatabaseURL == "":
 		return usageError("the chart's Secret also holds the address of your Postgres: pass --database-url")
 	}
+	app := appFlags{Poll: stored.Polling}
+	app.adopt(stored)
+	stored.PublicURL = app.PublicURL
 	formats, err := template.New("").Funcs(template.FuncMap{"env": envValue, "yaml": yamlValue, "random": rand.Text}).Parse(credentialFormats)
 	if err != nil {
 		return err
@@ -48,7 +51,8 @@ func (c *credentialsCommand) Run() error {
 		DatabaseURL string
 		// AnySecret is never empty: Compose and the chart want one even for an App that polls.
 		AnySecret string
-	}{stored, c.DatabaseURL, cmp.Or(stored.WebhookSecret, rand.Text())})
+		Poll      bool
+	}{stored, c.DatabaseURL, cmp.Or(stored.WebhookSecret, rand.Text()), app.Poll})
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (c *storyCommand) Run(ctx context.Context, parent *demoCommand) error {
 
 	serve := serveCommand{
 		Role: "all", Listen: "127.0.0.1:0", Concurrency: 1, dataFlag: dataFlag{dir}, agentFlags: c.agentFlags,
-		GithubURL: gh.URL, AppID: gh.AppID, WebhookSecret: gh.WebhookSecret,
+		appFlags: appFlags{GithubURL: gh.URL, AppID: gh.AppID, WebhookSecret: gh.WebhookSecret},
 		progress: func(line string) { fmt.Fprintln(os.Stderr, line) },
 	}
 	web := newWebDemo()

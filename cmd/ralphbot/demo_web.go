@@ -17,9 +17,8 @@ import (
 	"github.com/ralphbot/ralphbot/internal/demo"
 )
 
-// webPonder keeps the question on the page long enough to read it, before the scripted maintainer
-// answers.
-const webPonder = 8 * time.Second
+// webPonder gives the visitor time to answer the question, before the scripted maintainer does.
+const webPonder = 60 * time.Second
 
 // webDemo shows the demo's loop on the dashboard.
 type webDemo struct {
@@ -78,7 +77,7 @@ func (w *webDemo) readInput(answers io.WriteCloser) {
 
 func (w *webDemo) printLink() string {
 	link := "http://" + w.address + app.SignInPath(w.token, *w.page.Load())
-	fmt.Printf("\nOpen %s\nThe link signs you in, and works for ten minutes. Press Enter for a new one.\n\n", link)
+	fmt.Printf("\nOpen %s\nThe link signs you in once, within ten minutes. Press Enter for a new one.\n\n", link)
 	return link
 }
 

@@ -5,17 +5,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/ralphbot/ralphbot/app/health"
+	"github.com/ralphbot/ralphbot/app/setup"
+	"github.com/ralphbot/ralphbot/github"
 	"github.com/ralphbot/ralphbot/internal/config"
 	"github.com/ralphbot/ralphbot/internal/local"
 	"github.com/ralphbot/ralphbot/internal/project"
+	"github.com/ralphbot/ralphbot/internal/tui"
 	"github.com/ralphbot/ralphbot/runner"
 )
 
 type doctorCommand struct {
+	appFlags
 	dataFlag
 	agentFlags
 }
@@ -23,7 +30,8 @@ type doctorCommand struct {
 func (c *doctorCommand) Run(ctx context.Context) error {
 	sources, about := inspectCheckout(ctx)
 	_, findings := preflight(ctx, c.dataFlag, c.agentFlags, sources, nil, nil)
-	findings = slices.Concat(findings, c.tryModels(ctx, sources, findings), about)
+	ofApp, trial := c.checkApp(ctx)
+	findings = slices.Concat(ofApp, findings, c.tryModels(ctx, sources, findings, trial), about)
 	for _, f := range findings {
 		mark := "ok "
 		text := f.Detail
@@ -31,7 +39,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 			mark = "FIX"
 			text = f.Problem.Error()
 		}
-		fmt.Printf("%s  %-8s %s\n", mark, f.Name, strings.ReplaceAll(text, "\n", "\n              "))
+		fmt.Printf("%s  %-12s %s\n", mark, f.Name, strings.ReplaceAll(strings.TrimSpace(tui.Text(text)), "\n", "\n"+strings.Repeat(" ", 18)))
 	}
 	if problems(findings) != nil {
 		return exitStatus{status: exitError}
@@ -39,8 +47,61 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	return nil
 }
 
+// checkApp returns what the health page shows of the App that the flags name, or else of the stored one.
+func (c *doctorCommand) checkApp(ctx context.Context) ([]runner.Finding, runner.ModelTrial) {
+	gh, err := c.openApp()
+	if gh == nil {
+		return []runner.Finding{{Name: string(health.App), Detail: "none yet, which only serve needs", Problem: err}}, runner.ModelTrial{}
+	}
+	checker := health.Checker{GitHub: gh, PublicURL: c.PublicURL}
+	if c.Poll {
+		checker.PollEvery = defaultPollEvery
+	}
+	report := checker.Check(ctx)
+	var findings []runner.Finding
+	for _, item := range report.Items {
+		f := runner.Finding{Name: string(item.Subject), Detail: item.Detail}
+		if item.Outcome == health.Failed {
+			lines := []string{item.Detail, item.Output, item.Fix, item.Link.URL}
+			f.Problem = errors.New(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"))
+		}
+		findings = append(findings, f)
+	}
+	return findings, modelTrial(gh, append(report.Repos, github.ReadyRepo{})[0])
+}
+
+// openApp returns nil, and no error, if there is no App.
+func (c *doctorCommand) openApp() (*github.App, error) {
+	var key []byte
+	dir, err := c.path()
+	if err != nil {
+		return nil, err
+	}
+	c.PublicURL, err = setup.CleanPublicURL(c.PublicURL)
+	if err != nil {
+		return nil, fmt.Errorf("--public-url: %w", err)
+	}
+	if c.AppID != 0 {
+		key, err = os.ReadFile(c.PrivateKeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading --private-key-file: %w", err)
+		}
+	} else {
+		stored, err := setup.Load(dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.Poll = c.Poll || stored.Polling
+		key = c.adopt(stored)
+	}
+	return github.New(github.Options{URL: c.GithubURL, AppID: c.AppID, PrivateKey: key})
+}
+
 // tryModels tries each model that a run here would use, unless what was found already says why none can work.
-func (c *doctorCommand) tryModels(ctx context.Context, sources []config.Source, found []runner.Finding) []runner.Finding {
+func (c *doctorCommand) tryModels(ctx context.Context, sources []config.Source, found []runner.Finding, trial runner.ModelTrial) []runner.Finding {
 	if slices.ContainsFunc(found, func(f runner.Finding) bool { return f.Problem != nil && f.Name != "sandbox" && f.Name != "git" }) {
 		return nil
 	}
@@ -52,7 +113,9 @@ func (c *doctorCommand) tryModels(ctx context.Context, sources []config.Source, 
 	var findings []runner.Finding
 	for i, pair := range wanted {
 		if !slices.Contains(wanted[:i], pair) {
-			findings = append(findings, runner.TryModel(ctx, c.runnerOptions("", nil), runner.ModelTrial{Agent: pair[0], Model: pair[1]}))
+			trial.Agent = pair[0]
+			trial.Model = pair[1]
+			findings = append(findings, runner.TryModel(ctx, c.runnerOptions("", nil), trial))
 		}
 	}
 	return findings

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -77,8 +78,8 @@ type dataFlag struct {
 	DataDir string `env:"RALPHBOT_DATA_DIR" type:"path" placeholder:"DIR" help:"Where ralphbot keeps its files. Default: ~/.local/share/ralphbot."`
 }
 
-// dir returns the data folder, and creates it if needed.
-func (f dataFlag) dir() (string, error) {
+// path returns the data folder, which may not exist.
+func (f dataFlag) path() (string, error) {
 	dir := f.DataDir
 	if dir == "" {
 		home, err := os.UserHomeDir()
@@ -87,8 +88,21 @@ func (f dataFlag) dir() (string, error) {
 		}
 		dir = filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "ralphbot")
 	}
+	return dir, nil
+}
+
+// dir returns the data folder, and creates it if needed.
+func (f dataFlag) dir() (string, error) {
+	dir, err := f.path()
+	if err != nil {
+		return "", err
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("making the data folder: %w", err)
 	}
 	return dir, nil
+}
+
+func (f agentFlags) usesCopilot() bool {
+	return strings.EqualFold(strings.TrimSpace(string(f.Model.Provider)), "copilot")
 }

@@ -50,7 +50,7 @@ func (c *loopsCommand) token() (string, error) {
 	if host := server.Hostname(); c.DataDir == "" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		return "", usageError("a server on another machine needs its token: pass --api-token or set RALPHBOT_API_TOKEN")
 	}
-	dir, err := c.dir()
+	dir, err := c.path()
 	if err != nil {
 		return "", err
 	}

@@ -12,8 +12,7 @@ import (
 	"github.com/ralphbot/ralphbot/github"
 )
 
-// findApp returns the key of the App that the flags name, or else of the one that
-// set-up stored. It returns nil if there is neither, and set-up is to create one.
+// findApp returns the key of the App that the flags name. It returns nil if the App is set-up's to hold, or to create.
 func (c *serveCommand) findApp() ([]byte, error) {
 	c.ClientID = strings.TrimSpace(c.ClientID)
 	c.ClientSecret = strings.TrimSpace(c.ClientSecret)
@@ -48,8 +47,10 @@ func (c *serveCommand) storedApp() ([]byte, error) {
 	switch stored, err := setup.Load(dir); {
 	case err == nil && c.GithubURL != "" && site.APIURL() != stored.GitHubURL:
 		return nil, usageError(fmt.Sprintf("the App in %s belongs to %s: leave out --github-url, or pass another --data-dir", dir, stored.GitHubURL))
-	case err == nil:
+	case err == nil && c.Role == "runner":
 		return c.adopt(stored), nil
+	case err == nil:
+		return nil, c.notePolling(dir, stored)
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	case c.Role == "runner":
@@ -60,16 +61,32 @@ func (c *serveCommand) storedApp() ([]byte, error) {
 	return nil, nil
 }
 
-// adopt takes from a stored App what the flags leave open, and returns its key.
-func (c *serveCommand) adopt(stored setup.Credentials) []byte {
-	c.GithubURL = stored.GitHubURL
-	c.AppID = stored.AppID
-	c.PublicURL = cmp.Or(c.PublicURL, stored.PublicURL)
-	c.ClientID = cmp.Or(c.ClientID, stored.ClientID)
-	c.ClientSecret = cmp.Or(c.ClientSecret, stored.ClientSecret)
-	if strings.TrimSpace(c.WebhookSecret) == "" {
-		c.WebhookSecret = stored.WebhookSecret
+// givesUpAddress reports whether the flags say that the stored address does not work: it was given for a webhook, and now ralphbot is to poll.
+func (f appFlags) givesUpAddress(stored setup.Credentials) bool {
+	return f.Poll && f.PublicURL == "" && stored.WebhookSecret != ""
+}
+
+// notePolling lets doctor and credentials go by how the App really runs.
+func (f appFlags) notePolling(dir string, stored setup.Credentials) error {
+	if stored.Polling == f.givesUpAddress(stored) {
+		return nil
 	}
-	c.Poll = c.Poll || c.WebhookSecret == ""
+	stored.Polling = !stored.Polling
+	return setup.Save(dir, stored)
+}
+
+// adopt takes from a stored App what the flags leave open, and returns its key.
+func (f *appFlags) adopt(stored setup.Credentials) []byte {
+	if f.givesUpAddress(stored) {
+		stored.PublicURL = ""
+	}
+	f.GithubURL = stored.GitHubURL
+	f.AppID = stored.AppID
+	if strings.TrimSpace(f.WebhookSecret) == "" {
+		f.WebhookSecret = stored.WebhookSecret
+		stored.PublicURL = cmp.Or(f.PublicURL, stored.PublicURL)
+		f.Poll = f.Poll || !stored.TakesWebhooks()
+	}
+	f.PublicURL = cmp.Or(f.PublicURL, stored.PublicURL)
 	return []byte(stored.PrivateKey)
 }

@@ -28,7 +28,7 @@ type operatorFlags struct {
 	MaxIterations      *int          `env:"RALPHBOT_MAX_ITERATIONS" placeholder:"N" help:"The same for its iterations."`
 	TimeSlice          time.Duration `env:"RALPHBOT_TIME_SLICE" default:"10m" help:"After this long, a loop gives up its slot between tasks if another repository waits."`
 	AllowAccount       []string      `env:"RALPHBOT_ALLOW_ACCOUNT" placeholder:"NAME" help:"The only organisations and users whose repositories are served."`
-	KeepFiles          *keepTime     `env:"RALPHBOT_KEEP_FILES" placeholder:"DURATION" help:"How long transcripts, logs and screenshots are kept: 30d at first. Stored for all processes; 0 keeps them for ever."`
+	KeepFiles          *keepTime     `env:"RALPHBOT_KEEP_FILES" placeholder:"DURATION" help:"How long transcripts, logs, diffs and screenshots are kept: 30d at first. Stored for all processes; 0 keeps them for ever."`
 }
 
 var accountName = regexp.MustCompile(`^[\w-]+$`)

@@ -8,11 +8,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ralphbot/ralphbot/app"
+	"github.com/ralphbot/ralphbot/app/health"
 	"github.com/ralphbot/ralphbot/app/setup"
 	"github.com/ralphbot/ralphbot/db"
 	"github.com/ralphbot/ralphbot/github"
@@ -27,7 +29,7 @@ type server struct {
 	dir      string
 	database *db.DB
 	queue    *queue.Queue
-	// runner is nil with --role app. noSandbox says why it has no sandbox, which is allowed only during set-up.
+	// runner is nil with --role app. noSandbox says why it had no sandbox at the start.
 	runner    *runner.Runner
 	noSandbox error
 	parts     *errgroup.Group
@@ -35,7 +37,7 @@ type server struct {
 	root string
 }
 
-// serve runs the App until ctx ends, and calls listening once it takes requests. With no key, it begins with set-up.
+// serve runs the App until ctx ends, and calls listening once it takes requests. With no key, set-up holds the App.
 func (c *serveCommand) serve(ctx context.Context, key []byte, log *slog.Logger, listening func(address string)) (err error) {
 	s := &server{flags: *c, log: log}
 	s.dir, err = c.dir()
@@ -49,7 +51,7 @@ func (c *serveCommand) serve(ctx context.Context, key []byte, log *slog.Logger, 
 			return err
 		}
 	}
-	if err := s.openRunner(ctx, gh == nil); err != nil {
+	if err := s.openRunner(ctx); err != nil {
 		return err
 	}
 	database, err := db.Open(ctx, db.Options{URL: c.DatabaseURL, Dir: s.dir, Log: log})
@@ -83,7 +85,7 @@ func (c *serveCommand) serve(ctx context.Context, key []byte, log *slog.Logger, 
 	if gh == nil {
 		return s.setUp(ctx, listener, listening)
 	}
-	live, err := s.start(ctx, s.flags, gh)
+	live, err := s.start(ctx, s.flags, gh, nil)
 	if err != nil {
 		return err
 	}
@@ -106,13 +108,13 @@ func (s *server) runnerOptions() runner.Options {
 	return options
 }
 
-// openRunner lets set-up begin without a sandbox, which its checklist then asks for.
-func (s *server) openRunner(ctx context.Context, settingUp bool) (err error) {
+// openRunner lets a process with a health page start without a sandbox, which that page then asks for.
+func (s *server) openRunner(ctx context.Context) (err error) {
 	if s.flags.Role == "app" {
 		return nil
 	}
 	s.runner, err = runner.New(ctx, s.runnerOptions())
-	if err != nil && (s.runner == nil || !settingUp) {
+	if err != nil && (s.runner == nil || s.flags.Role == "runner") {
 		return err
 	}
 	s.noSandbox = err
@@ -125,32 +127,33 @@ func (s *server) openRunner(ctx context.Context, settingUp bool) (err error) {
 	return nil
 }
 
-// start starts all that needs the App, whose settings are in c. With an error, it has started nothing.
-func (s *server) start(ctx context.Context, c serveCommand, gh *github.App) (setup.Live, error) {
-	live := setup.Live{GitHub: gh}
-	if c.Poll {
-		live.PollEvery = c.catchUpEvery()
-	}
-	if c.Role == "runner" {
-		live.Handler = app.Probes(s.queue, app.RateLimitMetrics(gh))
-	} else {
+// start starts all that needs the App, whose settings are in c. With an error, it has started nothing. flow is nil if flags name the App.
+func (s *server) start(ctx context.Context, c serveCommand, gh *github.App, flow *setup.Flow) (setup.Live, error) {
+	handler := app.Probes(s.queue, app.RateLimitMetrics(gh))
+	var parts []func(context.Context) error
+	if c.Role != "runner" {
 		intake, err := app.New(app.Options{
 			Queue: s.queue, GitHub: gh, WebhookSecret: c.WebhookSecret, APIToken: c.APIToken, Log: s.log, CatchUpEvery: c.catchUpEvery(), Poll: c.Poll,
-			PublicURL: c.PublicURL, ClientID: c.ClientID, ClientSecret: c.ClientSecret, Notify: c.NotifyURL,
+			PublicURL: c.PublicURL, ClientID: c.ClientID, ClientSecret: c.ClientSecret, Notify: c.NotifyURL, Setup: flow,
+			Machine: func(ctx context.Context, repo github.ReadyRepo) []health.Item { return s.checkMachine(ctx, gh, repo) },
 		})
 		if err != nil {
-			return live, err
+			return setup.Live{}, err
 		}
-		live.Handler = intake.Handler()
-		s.parts.Go(func() error { return intake.Run(ctx) })
+		handler = intake.Handler()
 		// Apps make nearly all of the writes. What runners send fits in the margin that the apps leave.
-		s.parts.Go(func() error { s.database.CountPeers(ctx, gh.ShareLimitsAmong); return nil })
+		parts = append(parts, intake.Run, func(ctx context.Context) error { s.database.CountPeers(ctx, gh.ShareLimitsAmong); return nil })
 	}
 	if s.runner != nil {
-		s.parts.Go(func() error { s.queue.WatchKeys(ctx, s.runner); return nil })
-		s.parts.Go(func() error { return s.work(ctx, gh) })
+		parts = append(parts, func(ctx context.Context) error { return s.work(ctx, gh) })
 	}
-	return live, nil
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, part := range parts {
+		running.Add(1)
+		s.parts.Go(func() error { defer running.Done(); return part(ctx) })
+	}
+	return setup.Live{Handler: handler, Stop: func() { cancel(); running.Wait() }}, nil
 }
 
 // sandboxRetry is how soon a sandbox that the operator has mended is noticed.
@@ -168,6 +171,7 @@ func (s *server) work(ctx context.Context, gh *github.App) error {
 		}
 	}
 	s.parts.Go(func() error { loopRunner.KeepTidy(ctx); return nil })
+	s.parts.Go(func() error { s.queue.WatchKeys(ctx, loopRunner); return nil })
 	return s.queue.Work(ctx, s.flags.Concurrency, runLeased(s.queue, loopRunner, gh, s.flags.TimeSlice))
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +27,7 @@ type Story struct {
 	CloneTo string
 	// Started, if set, is told the loop's id once there is one.
 	Started func(loopID string)
-	// Ponder is how long a question stays open before its answer is read.
+	// Ponder is how long a question stays open before its answer is read. A reply on the issue's page may come first.
 	Ponder time.Duration
 }
 
@@ -154,20 +155,31 @@ func statusOf(body string) string {
 }
 
 func (r *reader) answer(ctx context.Context) error {
-	r.screen.note("Waiting for a reply.")
-	select {
-	case <-ctx.Done():
-	case <-time.After(r.story.Ponder):
+	if r.story.Ponder > 0 {
+		r.screen.note(fmt.Sprintf("Reply at %s, or a script will in %.0f seconds.", r.repo.Issue(r.issue).URL, r.story.Ponder.Seconds()))
+	} else {
+		r.screen.note("Waiting for a reply.")
 	}
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case line, ok := <-r.answers:
-		if !ok {
-			return &Unanswered{Kind: r.asked}
+	pondering := time.After(r.story.Ponder)
+	var answers <-chan string
+	for {
+		changed := r.Changed()
+		if slices.ContainsFunc(r.repo.Comments(r.issue), func(c hub.Comment) bool { return c.Author == hub.Maintainer && !r.seen[c.ID] }) {
+			return nil
 		}
-		_, err := r.repo.As(hub.Maintainer).Comment(r.issue, line)
-		return err
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-changed:
+		case <-pondering:
+			answers = r.answers
+		case line, ok := <-answers:
+			if !ok {
+				return &Unanswered{Kind: r.asked}
+			}
+			_, err := r.repo.As(hub.Maintainer).Comment(r.issue, line)
+			return err
+		}
 	}
 }
 

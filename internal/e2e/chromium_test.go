@@ -13,7 +13,10 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+
+	"github.com/ralphbot/ralphbot/app"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages that the browser test visits")
@@ -41,7 +44,15 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 	)
 	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(stop)
+	return openTab(allocator, t)
+}
+
+// newTab shares the cookies of a browser that has opened a page.
+func (b *browser) newTab() *browser { return openTab(b.ctx, b.t) }
+
+func openTab(parent context.Context, t *testing.T) *browser {
+	ctx, closeTab := chromedp.NewContext(parent)
 	b := &browser{t: t, ctx: ctx}
 	console := chromedp.Console(ctx)
 	var listener sync.WaitGroup
@@ -58,7 +69,6 @@ func newBrowser(t *testing.T) *browser {
 			t.Logf("the browser is at %s:\n%s", b.read("location.href"), b.read("document.body.innerText"))
 		}
 		closeTab()
-		stop()
 		listener.Wait()
 	})
 	return b
@@ -83,6 +93,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, waitLimit)
 	defer cancel()
+	_, _ = chromedp.Call(ctx, page.BringToFront, struct{}{}) // a tab in the background takes no click
 	must(b.t, chromedp.Do(ctx, steps...))
 }
 
@@ -97,6 +108,12 @@ func (b *browser) read(expression string) string {
 func (b *browser) open(address string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(address))
+}
+
+// signIn opens a page as the operator.
+func (b *browser) signIn(s *server, path string) {
+	b.t.Helper()
+	b.open(s.url + app.SignInPath(apiToken, path))
 }
 
 // sees waits for a loaded page on which an element has the text.

@@ -44,8 +44,7 @@ func TestDemoOnOwnRepository(t *testing.T) {
 			cmd := clitest.Command(t, "demo", "--repo", "repo", "--issue", "issue.md", "--out", "result", "--agent-command", agent)
 			cmd.Stdin = strings.NewReader(c.input)
 			must(t, os.WriteFile(filepath.Join(cmd.Dir, "issue.md"), []byte("\ufeff# Christen it\r\n\r\nShips need names.\r\n"), 0o600))
-			sh(t, cmd.Dir, `git init -q -b develop repo; cd repo; mkdir .github; printf %s "$1" >.github/ralph.yml; printf %s "$2" >check.sh
-				git add -A; git -c user.name=maintainer -c user.email=maintainer@example.com commit -qm Begin`, usualConfig, checkScript)
+			initRepository(t, cmd.Dir)
 			const state = "cd repo; git for-each-ref; git status --short"
 			before := sh(t, cmd.Dir, state)
 
@@ -65,4 +64,11 @@ func TestDemoOnOwnRepository(t *testing.T) {
 func tasksOf(t *testing.T, clone string) []string {
 	t.Helper()
 	return strings.Fields(sh(t, clone, `git log --reverse --format='%(trailers:key=Ralph-Task,valueonly)'`))
+}
+
+// initRepository makes the usual project in the folder repo.
+func initRepository(t *testing.T, dir string) {
+	t.Helper()
+	sh(t, dir, `git init -q -b develop repo; cd repo; mkdir .github; printf %s "$1" >.github/ralph.yml; printf %s "$2" >check.sh
+		git add -A; git -c user.name=maintainer -c user.email=maintainer@example.com commit -qm Begin`, usualConfig, checkScript)
 }

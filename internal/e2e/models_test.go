@@ -223,13 +223,13 @@ func TestDoctorTriesTheRoute(t *testing.T) {
 		status   int
 		want     string
 	}{
-		"bedrock":                    {route: byBedrock, want: "ok   model    `claude-opus-5-6` answers for claude, from Amazon Bedrock with the AWS credentials"},
+		"bedrock":                    {route: byBedrock, want: "ok   model +`claude-opus-5-6` answers for claude, from Amazon Bedrock with the AWS credentials"},
 		"bedrock with no access":     {route: byBedrock, closed: "claude-opus-5-6", want: "is not to be had from Amazon Bedrock.*You don't have access to the model"},
 		"bedrock throttles":          {route: byBedrock, status: 429, want: "is limiting requests.*HTTP 429: Too many tokens"},
 		"bedrock in another region":  {route: inRegion("us-east-1"), want: "refuses the AWS credentials.*signature we calculated.*x-amz-security-token:\\[redacted\\]"},
 		"bedrock with no region":     {route: inRegion(""), want: "set AWS_REGION"},
 		"bedrock for gemini":         {route: byBedrock, args: []string{"--agent=gemini"}, want: "which --model-provider bedrock does not have"},
-		"vertex with gemini":         {route: byVertex, args: []string{"--agent=gemini"}, want: "ok   model    `gemini-3.1-pro-preview` answers"},
+		"vertex with gemini":         {route: byVertex, args: []string{"--agent=gemini"}, want: "ok   model +`gemini-3.1-pro-preview` answers"},
 		"vertex with no access":      {route: byVertex, closed: "claude-opus-5-6", want: "is not to be had from Vertex AI.*your project does not have access"},
 		"vertex with a revoked key":  {route: byVertex, disabled: true, want: "could not get the Google Cloud credentials.*Invalid JWT Signature"},
 		"azure with no deployment":   {route: byAzure, want: "--model-name claude-opus-5-6=NAME.*deployment for this resource does not exist"},

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
-	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -81,7 +80,7 @@ func TestSetUpOnALaptopPollsAndMoves(t *testing.T) {
 	s := w.launch(append(slices.Clone(w.flags), "--data-dir="+dir, "--catch-up-every=1s"))
 	link := s.setupLink()
 	hubtest.InstallApp(t, b.setUp(s), "acme")
-	await(t, "the label, with no webhook and no checklist", func() bool { return slices.Contains(p.Labels(), "ralph") })
+	await(t, "the label, with no webhook", func() bool { return slices.Contains(p.Labels(), "ralph") })
 	p.start(oneTask).ready("TASK-1")
 	equal(t, "webhooks", len(w.hub.Deliveries()), 0)
 	contains(t, "the output", s.output(), "The dashboard is at "+s.url, "--api-token")
@@ -90,7 +89,7 @@ func TestSetUpOnALaptopPollsAndMoves(t *testing.T) {
 	s.terminate()
 	s.restart()
 	page, _ := b.visit(s.url+link[strings.Index(link, "/setup"):], nil)
-	contains(t, "the link after a restart", page, "Set-up is closed")
+	contains(t, "the link after a restart", page, "ralphbot is live")
 	lacks(t, "the output", s.output(), "/setup?token")
 	s.terminate()
 
@@ -110,27 +109,6 @@ func TestSetUpOnALaptopPollsAndMoves(t *testing.T) {
 	next := p.open(prose)
 	must(t, p.maintainer.Label(next.number, "ralph"))
 	await(t, "the moved App to start a loop", func() bool { return len(next.loops()) == 1 })
-}
-
-func TestTheChecklistFindsARefusedKeyAndNoSandbox(t *testing.T) {
-	t.Parallel()
-	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/v1/models" || r.Header.Get("X-Api-Key") != modelKey {
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-	}))
-	t.Cleanup(provider.Close)
-	for key, want := range map[string]string{modelKey: "its provider accepts <code>ANTHROPIC_API_KEY", "revoked": "the provider refuses the key of claude"} {
-		w := newWorld(t, setup{model: http.NotFoundHandler()})
-		b := newPlainBrowser(t)
-		w.withoutApp()
-		w.env = []string{"ANTHROPIC_API_KEY=" + key}
-		s := w.serve("--model-url="+provider.URL, "--sandbox=docker") // clitest has no engine
-		b.setUp(s)
-		page, _ := b.visit(s.url+"/setup", nil)
-		contains(t, "the checklist", page, want, "no sandbox can start", "none that it may serve")
-		s.terminate()
-	}
 }
 
 func TestHalfAnAppIsRefused(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/ralphbot/ralphbot/internal/loop/unchecked"
 	"github.com/ralphbot/ralphbot/internal/loop/verdicts"
 	"github.com/ralphbot/ralphbot/internal/plan"
+	"github.com/ralphbot/ralphbot/internal/prose"
 )
 
 var (
@@ -22,21 +23,25 @@ var (
 
 	numberedLine = regexp.MustCompile(`^\s*(?:\d{1,2}|[A-Fa-f])[.)]\s+(.+)$`)
 	recommended  = regexp.MustCompile(`(?i)\s*\(recommended\)`)
+	bold         = regexp.MustCompile(`(^|\s)\*\*(\w[^*]*)\*\*`)
 )
 
-// agentQuestion reads a claim's text: a line of question, then prose and numbered options.
+// agentQuestion reads a claim's text: a line of question, then prose and numbered options. Fenced code is neither.
 func agentQuestion(e AgentAsked, t *Task) questions.Question {
-	title, rest, _ := strings.Cut(strings.TrimSpace(e.Text), "\n")
-	q := questions.Question{Kind: e.Ask, Cause: questions.ByAgent, Title: cmp.Or(strings.TrimSpace(title), "the agent gave no reason.")}
-	var detail []string
-	for line := range strings.SplitSeq(rest, "\n") {
-		if match := numberedLine.FindStringSubmatch(line); match != nil && e.Ask == questions.Decide {
+	q := questions.Question{Kind: e.Ask, Cause: questions.ByAgent}
+	var detail strings.Builder
+	for line, isProse := range prose.Lines(strings.TrimSpace(e.Text)) {
+		switch match := numberedLine.FindStringSubmatch(strings.TrimSuffix(line, "\n")); {
+		case isProse && match != nil && e.Ask == questions.Decide:
 			q.Options = append(q.Options, agentOption(match[1]))
-		} else {
-			detail = append(detail, line)
+		case isProse && q.Title == "":
+			q.Title = strings.TrimSpace(bold.ReplaceAllString(line, "$1$2"))
+		default:
+			detail.WriteString(line)
 		}
 	}
-	q.Detail = strings.TrimSpace(strings.Join(detail, "\n"))
+	q.Detail = strings.TrimSpace(detail.String())
+	q.Title = cmp.Or(q.Title, "The agent needs your help.")
 	if e.Ask == questions.Decide {
 		return q
 	}
@@ -46,6 +51,7 @@ func agentQuestion(e AgentAsked, t *Task) questions.Question {
 	q.Options = hostOptions(e.Hosts)
 	if t != nil && t.LastFailure().Kind == failures.Refused {
 		q.Quote = t.LastFailure().Detail
+		q.Patch = t.LastFailure().Patch
 		q.Options = append(q.Options, allowOption(t.LastFailure()))
 	}
 	q.Options = append(q.Options, questions.RetryOption())
@@ -86,6 +92,7 @@ func stuckQuestion(t Task) questions.Question {
 	case failures.Refused:
 		q.Title = fmt.Sprintf("“%s” makes a change that needs your permission.", t.Title)
 		q.Detail = ""
+		q.Patch = last.Patch
 		q.Options[0] = questions.Option{Label: "Try again without it", Effect: questions.TryAgain}
 		q.Options = append(q.Options, allowOption(last))
 	case failures.AgentFailed:
@@ -177,7 +184,10 @@ func approvalQuestion(l Loop) questions.Question {
 			continue
 		}
 		lines = append(lines, "- "+t.ID+": "+t.Title)
-		if t.Verify != "" {
+		if strings.ContainsAny(t.Verify, "\n`") {
+			fence := strings.Repeat("`", 3+strings.Count(t.Verify, "`"))
+			lines = append(lines, "  - verified by", fence, t.Verify, fence)
+		} else if t.Verify != "" {
 			lines = append(lines, "  - verified by `"+t.Verify+"`")
 		}
 	}

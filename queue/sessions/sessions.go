@@ -100,3 +100,15 @@ func (st *Store) End(ctx context.Context, id []byte) error {
 	}
 	return nil
 }
+
+// UseLink notes that a sign-in link with that id has been used, for its life, and reports whether this was the first time.
+func (st *Store) UseLink(ctx context.Context, id []byte, life time.Duration) (first bool, err error) {
+	// A link's expiry goes by another machine's clock, so its row is kept for longer.
+	used, err := st.pool.Exec(ctx, `
+		WITH pruned AS (DELETE FROM used_links WHERE expires_at < now() - interval '1 day')
+		INSERT INTO used_links (id, expires_at) VALUES ($1, now() + $2::interval) ON CONFLICT DO NOTHING`, id, life)
+	if err != nil {
+		return false, fmt.Errorf("using a sign-in link: %w", err)
+	}
+	return used.RowsAffected() == 1, nil
+}

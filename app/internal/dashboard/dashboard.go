@@ -26,18 +26,22 @@ func parse[T any](name string) page.Template[T] {
 type dashboard struct {
 	reports *queue.Reports
 	limits  *queue.LimitStore
+	memory  queue.Memory
 	log     *slog.Logger
 }
 
-// New serves /, /overview, /loops/{id} and the files below that, by their whole paths.
+// New serves /, /overview, /repositories, /loops/{id} and the files below that, by their whole paths.
 func New(q *queue.Queue, log *slog.Logger) http.Handler {
-	d := dashboard{reports: q.Reports, limits: q.Limits, log: log}
+	d := dashboard{reports: q.Reports, limits: q.Limits, memory: q.Memory(), log: log}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", d.handle(d.list))
 	mux.Handle("GET /overview", d.handle(d.overview))
+	mux.Handle("GET /repositories", d.handle(d.repositories))
+	mux.Handle("GET /repositories/{owner}/{name}", d.handle(d.repository))
 	mux.Handle("GET /loops/{id}", d.handle(d.loop))
-	mux.Handle("GET /loops/{id}/transcripts/{name}", d.handle(d.text("transcripts/")))
-	mux.Handle("GET /loops/{id}/logs/{name}", d.handle(d.text("logs/")))
+	mux.Handle("GET /loops/{id}/transcripts/{name}", d.handle(d.transcript))
+	mux.Handle("GET /loops/{id}/logs/{name}", d.handle(d.checkLog))
+	mux.Handle("GET /loops/{id}/diffs/{name}", d.handle(d.diff))
 	mux.Handle("GET /loops/{id}/screenshots/{name}", d.handle(d.screenshot))
 	mux.Handle("GET /", d.handle(func(http.ResponseWriter, *http.Request) error { return errNotFound }))
 	return page.Secure(mux)

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -19,10 +20,10 @@ var (
 	// logOccasion matches the part of a log's name that comes before the name of its check.
 	logOccasion = regexp.MustCompile(`^(base|final-\d+|\d+)-\d+-`)
 
-	errNotKept = refusal{http.StatusNotFound, "This file is not kept", "Old transcripts, logs and screenshots are deleted, and a transcript is stored only when its agent ends."}
+	errNotKept = refusal{http.StatusNotFound, "This file is not kept", "Old transcripts, logs, diffs and screenshots are deleted, and a transcript is stored only when its agent ends."}
 )
 
-// files are a loop's transcripts, logs and screenshots that are still kept, sorted by name.
+// files are a loop's transcripts, logs, diffs and screenshots that are still kept, sorted by name.
 type files struct {
 	loopPath string
 	names    []string
@@ -85,7 +86,7 @@ func (d dashboard) screenshot(w http.ResponseWriter, r *http.Request) error {
 
 type textView struct {
 	summary
-	Title, Name string
+	Title string
 	// Prompt and Passages are a transcript's, and Output is a log's.
 	Prompt   string
 	Passages []passage
@@ -95,31 +96,54 @@ type textView struct {
 // passage is some lines of a transcript. Kind is a class of the stylesheet.
 type passage struct{ Kind, Text string }
 
-// text serves the transcripts or the logs, as a page or with ?raw as they are.
-func (d dashboard) text(folder string) func(http.ResponseWriter, *http.Request) error {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		s, content, err := d.file(r, folder)
-		if err != nil {
-			return err
-		}
-		if r.URL.Query().Has("raw") {
-			page.Inert(w, "text/plain; charset=utf-8")
-			_, _ = w.Write(content)
-			return nil
-		}
-		v := textView{summary: s, Name: r.PathValue("name")}
-		text := strings.ToValidUTF8(string(content), "\uFFFD")
-		if folder == "logs/" {
-			v.Title = "Log of " + caption(folder+v.Name)
-			v.Output = strings.TrimRight(text, "\n")
-		} else {
-			number, _, _ := strings.Cut(v.Name, "-")
-			v.Title = "Transcript of iteration " + strings.TrimLeft(number, "0")
-			v.Prompt, v.Passages = readTranscript(text)
-		}
-		textPage.Render(w, r, http.StatusOK, page.Frame{Title: v.Title, Section: page.Loops}, v)
-		return nil
+// serveRaw answers with a file as it is, if the address asks for that.
+func serveRaw(w http.ResponseWriter, r *http.Request, content []byte) bool {
+	raw := r.URL.Query().Has("raw")
+	if raw {
+		page.Inert(w, "text/plain; charset=utf-8")
+		_, _ = w.Write(content)
 	}
+	return raw
+}
+
+func (d dashboard) transcript(w http.ResponseWriter, r *http.Request) error {
+	s, content, err := d.file(r, "transcripts/")
+	if err != nil || serveRaw(w, r, content) {
+		return err
+	}
+	number, _, _ := strings.Cut(r.PathValue("name"), "-")
+	v := textView{summary: s, Title: "Transcript of iteration " + strings.TrimLeft(number, "0")}
+	v.Prompt, v.Passages = readTranscript(strings.ToValidUTF8(string(content), "\uFFFD"))
+	textPage.Render(w, r, http.StatusOK, page.Frame{Title: v.Title, Section: page.Loops}, v)
+	return nil
+}
+
+func (d dashboard) checkLog(w http.ResponseWriter, r *http.Request) error {
+	s, content, err := d.file(r, "logs/")
+	if err != nil || serveRaw(w, r, content) {
+		return err
+	}
+	name := "logs/" + r.PathValue("name")
+	entries, err := d.timeline(r.Context(), s, files{s.Path(), []string{name}})
+	if err != nil {
+		return err
+	}
+	v := textView{summary: s, Title: logTitle(entries, name), Output: strings.TrimRight(strings.ToValidUTF8(string(content), "\uFFFD"), "\n")}
+	textPage.Render(w, r, http.StatusOK, page.Frame{Title: v.Title, Section: page.Loops}, v)
+	return nil
+}
+
+// logTitle looks for the one check that has a link. A log from an attempt that was cut short has no verdict.
+func logTitle(entries []*entry, name string) string {
+	for _, e := range entries {
+		if i := slices.IndexFunc(e.Checks, func(c check) bool { return c.Log != "" }); i >= 0 {
+			return fmt.Sprintf("%s %s %s", e.Checks[i].Name, e.Checks[i].Result, e.occasion)
+		}
+		if e.Iteration > 0 && strings.HasPrefix(name, fmt.Sprintf("logs/%04d-", e.Iteration)) {
+			return fmt.Sprintf("Log of %s %s", caption(name), e.occasion)
+		}
+	}
+	return "Log of " + caption(name)
 }
 
 // lineKinds gives a transcript's line its style by the prefix that the runner wrote. live.js has the same table.

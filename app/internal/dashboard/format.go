@@ -12,6 +12,9 @@ import (
 
 var funcs = template.FuncMap{
 	"ago":       ago,
+	"count":     count,
+	"diff":      readDiff,
+	"titleOf":   titleOf,
 	"cost":      evidence.Cost,
 	"dollars":   dollars,
 	"duration":  duration,

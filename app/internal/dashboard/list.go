@@ -18,13 +18,14 @@ var (
 	listPage = parse[listView]("list.html")
 
 	stageNames = map[queue.Stage]string{
-		"":                 "All",
-		queue.StageAsking:  "Needs you",
-		queue.StageReady:   "Ready",
-		queue.StageWorking: "In progress",
-		queue.StageStopped: "Stopped",
-		queue.StageMerged:  "Merged",
-		queue.StageClosed:  "Closed",
+		"":                  "All",
+		queue.StageAsking:   "Needs you",
+		queue.StageReady:    "Ready",
+		queue.StageWorking:  "In progress",
+		queue.StageStopped:  "Stopped",
+		queue.StageFinished: "No change",
+		queue.StageMerged:   "Merged",
+		queue.StageClosed:   "Closed",
 	}
 )
 
@@ -35,9 +36,9 @@ type listView struct {
 	Tabs  []tab
 	Loops []summary
 	// Asking and Ready count what waits for a person, in the chosen repository.
-	Asking, Ready int64
-	Paused        bool
-	First, Next   string
+	Asking, Ready      int64
+	Paused, IsOperator bool
+	First, Next        string
 }
 
 type tab struct {
@@ -92,7 +93,7 @@ func (d dashboard) list(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	v := listView{Filter: f, Paused: admission.Paused}
+	v := listView{Filter: f, Paused: admission.Paused, IsOperator: page.ViewerOf(r.Context()).IsOperator()}
 	v.addCounts(counts)
 	for _, e := range listed.Entries {
 		v.Loops = append(v.Loops, summarise(e))

@@ -34,7 +34,7 @@ func TestTheListPutsFirstWhatNeedsAPerson(t *testing.T) {
 
 	billing := w.page(everything, "/?repo=Acme/Billing&state=working")
 	w.equal("filtered", billing.texts(".row-what a"), "queued", "sleeps")
-	w.equal("counts", billing.texts(".tabs a"), "All 3", "Needs you 1", "Ready 0", "In progress 2", "Stopped 0", "Merged 0", "Closed 0")
+	w.equal("counts", billing.texts(".tabs a"), "All 3", "Needs you 1", "Ready 0", "In progress 2", "Stopped 0", "No change 0", "Merged 0", "Closed 0")
 	w.says(w.page(everything, "/?repo=acme/billing&state=merged"), "No loop matches")
 }
 
@@ -93,7 +93,7 @@ func TestAViewerSeesNothingOfOtherRepositories(t *testing.T) {
 		}
 	}
 	scope := queue.RepoScope{RepoIDs: []int64{1}}
-	w.equal("counts", w.page(scope, "/").texts(".tabs span"), "1", "0", "0", "1", "0", "0", "0")
+	w.equal("counts", w.page(scope, "/").texts(".tabs span"), "1", "0", "0", "1", "0", "0", "0", "0")
 	w.equal("figures", w.page(scope, "/overview").texts(".tiles b"), "0", "–", "0", "–")
 	w.says(w.page(scope, mine.path()), "mine")
 }

@@ -24,6 +24,8 @@ type loopView struct {
 	Entries         []*entry
 	Latest, Earlier string
 	Screenshots     []link
+	// Unpushed leads to the changes of the commits that GitHub does not have.
+	Unpushed []link
 }
 
 type task struct {
@@ -55,6 +57,11 @@ func (d dashboard) loop(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	v := loopView{summary: s, Screenshots: kept.links("screenshots/")}
+	for _, e := range entries {
+		if e.Unpushed && e.Diff != "" {
+			v.Unpushed = append(v.Unpushed, link{Text: e.Title, URL: e.Diff})
+		}
+	}
 	if err := v.selectPage(entries, r.URL.Query().Get("until")); err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func TestALoopsPageShowsItsTimeline(t *testing.T) {
 	w.equal("status", working.attributes("#loop", "data-status"), "running")
 	w.equal("question", working.texts("#question"))
 	w.says(working.all("#timeline")[0],
-		"Running: TASK-2: Serve", "Iteration 4", "maintainer answered: Tabs", "“2”", "Asked a maintainer", "Commas or tabs?", "Iteration 3",
+		"Running: TASK-2: Serve", "Iteration 4", "maintainer answered: Tabs", "2", "Asked a maintainer", "Commas or tabs?", "Iteration 3",
 		"Pushed", "Passed: TASK-1: Encode", "Committed as", "test: passed", "Iteration 2",
 		"Failed: TASK-1: Encode", "claimed it was done, but test failed (exit status 2).", "want 3 rows", "Iteration 1", "claude", "1m 40s", "$0.50",
 		"Took 2 tasks from the issue", "Checked the base", "Read the config", "maintainer labelled the issue")

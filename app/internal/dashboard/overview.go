@@ -75,6 +75,6 @@ func (d dashboard) overview(w http.ResponseWriter, r *http.Request) error {
 	}
 	v.Total = figures{Figures: o.Total}
 	v.Tables = []table{agents, repos}
-	overviewPage.Render(w, r, http.StatusOK, page.Frame{Title: "Overview", Section: page.Overview}, v)
+	overviewPage.Render(w, r, http.StatusOK, page.Frame{Title: "Overview", Section: page.Overview, Live: true}, v)
 	return nil
 }

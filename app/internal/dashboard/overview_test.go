@@ -41,7 +41,7 @@ func TestTheOverviewAddsUp(t *testing.T) {
 	names, _ := filepath.Glob("../../../db/migrations/*_summaries.sql")
 	migration, err := os.ReadFile(names[0])
 	w.must(err)
-	w.execute(`DROP TABLE loop_summaries; DROP FUNCTION lenient_json, summarise_loop, summarise_changed_loop, is_false_claim, count_false_claim CASCADE`)
+	w.execute(`DROP TABLE loop_summaries; DROP FUNCTION lenient_json, summarise_loop, summarise_changed_loop, summarise_pull, is_false_claim, count_false_claim CASCADE`)
 	w.execute(string(migration))
 	migration, err = os.ReadFile("../../../db/migrations/0006_estimates.sql")
 	w.must(err)
@@ -60,4 +60,24 @@ func TestAnEstimateIsShownAsOne(t *testing.T) {
 	w.says(w.page(everything, "/overview"), "est. $2.00 spent", "$2.00 in all")
 	w.says(w.page(everything, "/"), "est. $2.00")
 	w.says(w.page(everything, l.path()), "$2.00 of it is an estimate")
+}
+
+func TestEveryLoopThatIsOverCountsTowardsTheCostPerMerge(t *testing.T) {
+	w := newWorld(t)
+	w.label(1, "merged").plan("a").commit().finish().end(loop.Merged)
+	w.label(1, "its issue was closed").plan("a", "b").commit().apply(loop.Stopped{By: "maintainer"})
+	unchanged := w.label(1, "needed no change").plan("a").iterate(func(loop.Loop) []loop.Event { return []loop.Event{loop.NeededNoChange{Reason: "npm has it"}} })
+	unchanged.decide(func(l loop.Loop) []loop.Event {
+		if loop.Next(l).Kind == loop.CheckFinal {
+			return []loop.Event{loop.FinalChecked{Head: l.Head, Verdict: green("final-1")}}
+		}
+		return nil
+	}).openPull()
+	w.label(1, "under way").plan("a", "b").commit()
+
+	w.says(w.page(everything, "/overview"), "Cost per merge$1.50", "$2.00 spent in all")
+	list := w.page(everything, "/")
+	w.says(list, "Nothing needs you right now")
+	w.equal("counts", list.texts(".tabs a"), "All 4", "Needs you 0", "Ready 0", "In progress 1", "Stopped 1", "No change 1", "Merged 1", "Closed 0")
+	w.equal("the agent's reason", w.page(everything, unchanged.path()).texts("#plan details p")[1:], "npm has it")
 }

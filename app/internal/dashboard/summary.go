@@ -58,7 +58,9 @@ func (s summary) state() (mark, string) {
 	case l.StoppedBy != "":
 		return mark{"plain", "pause", "Stopped"}, "Stopped by " + l.StoppedBy + ". Its work is kept."
 	case s.Question != nil:
-		return mark{"warn", "ask", "Needs you"}, page.Sentence(s.Question.Title)
+		return mark{"warn", "ask", "Needs you"}, titleOf(*s.Question)
+	case s.Status == queue.Complete && len(l.Commits) == 0 && s.PullNumber != 0:
+		return mark{"good", "check", "Finished"}, "Finished without a change."
 	case s.Status == queue.Complete && len(l.Commits) == 0:
 		return mark{"good", "check", "Finished"}, "Finished without a change. There is no pull request."
 	case s.Status == queue.Complete:
@@ -73,6 +75,14 @@ func (s summary) state() (mark, string) {
 		return mark{"plain", "clock", "Paused"}, page.Sentence(strings.TrimSuffix(l.Pause.Reason, ".")) + ". It resumes by itself."
 	}
 	return mark{"plain", "clock", "Queued"}, "Waiting for a runner."
+}
+
+// titleOf leaves an agent's words as they are.
+func titleOf(q questions.Question) string {
+	if q.Cause == questions.ByAgent {
+		return q.Title
+	}
+	return page.Sentence(q.Title)
 }
 
 func (s summary) activity() string {

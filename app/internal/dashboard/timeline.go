@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/ralphbot/ralphbot/app/internal/page"
 	"github.com/ralphbot/ralphbot/internal/evidence"
 	"github.com/ralphbot/ralphbot/internal/loop"
 	"github.com/ralphbot/ralphbot/internal/loop/metering"
@@ -27,10 +26,10 @@ type entry struct {
 	ID   string
 	At   time.Time
 	Mark mark
-	// Title says what happened, and Text what came of it. Quote is a program's output.
-	Title, Text, Quote string
-	Links              []link
-	Checks             []check
+	// Title says what happened, and Text what came of it. Said is a person's or an agent's Markdown, and Quote a program's output.
+	Title, Text, Said, Quote string
+	Links                    []link
+	Checks                   []check
 	// Notes are what else the judge found.
 	Notes []string
 
@@ -39,13 +38,18 @@ type entry struct {
 	Agent     string
 	Seconds   float64
 	Usage     metering.Usage
-	taskID    string
+	// Diff is empty if the iteration changed nothing. Unpushed means that its commit is not on GitHub yet.
+	Diff     string
+	Unpushed bool
+	taskID   string
+	// occasion says when its checks ran, as in "in iteration 3".
+	occasion string
 }
 
 type check struct {
-	Mark                        mark
-	Text, Command, Excerpt, Log string
-	Seconds                     float64
+	Mark                                      mark
+	Name, Result, Text, Command, Excerpt, Log string
+	Seconds                                   float64
 }
 
 // timelineBuilder turns a loop's events, given oldest first, into the entries of its timeline. All events of one
@@ -106,7 +110,7 @@ func (b *timelineBuilder) addQuestions(due func(questions.Question) bool) {
 		if !due(q) {
 			return
 		}
-		b.entries = append(b.entries, &entry{ID: fmt.Sprint("question-", q.ID), At: q.AskedAt, Mark: asking, Title: "Asked a maintainer", Text: q.Title})
+		b.entries = append(b.entries, &entry{ID: fmt.Sprint("question-", q.ID), At: q.AskedAt, Mark: asking, Title: "Asked a maintainer", Text: titleOf(q)})
 	}
 }
 
@@ -133,6 +137,10 @@ func (b *timelineBuilder) start(e loop.Started) {
 	m.Iteration = len(b.iterations)
 	m.Agent = e.Agent
 	m.taskID = e.TaskID
+	m.occasion = fmt.Sprint("in iteration ", m.Iteration)
+	if m.Diff = b.files.url(diffName(m.Iteration)); m.Diff != "" {
+		m.Links = append(m.Links, link{Text: "Changes", URL: m.Diff})
+	}
 	if e.Model != "" {
 		m.Agent += " (" + e.Model + ")"
 	}
@@ -166,7 +174,7 @@ func (b *timelineBuilder) setResult(m mark, result string) *entry {
 		i = slices.Index(b.open, b.named)
 	}
 	if i < 0 {
-		return b.add(m, page.Sentence(result))
+		return b.add(m, result)
 	}
 	ended := b.open[i]
 	ended.Mark = m
@@ -194,7 +202,7 @@ func (b *timelineBuilder) addVerdict(m *entry, v verdicts.Verdict) {
 		if c.Empty() {
 			outcome = plain
 		}
-		m.Checks = append(m.Checks, check{outcome, c.Describe(), c.Command, c.Excerpt, b.files.url(c.Log), c.Seconds})
+		m.Checks = append(m.Checks, check{outcome, c.Name, strings.ToLower(outcomes[c.Outcome].Label), c.Describe(), c.Command, c.Excerpt, b.files.url(c.Log), c.Seconds})
 	}
 	if len(v.Checks) == 0 {
 		m.Notes = append(m.Notes, "No check was run.")

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/ralphbot/ralphbot/app/internal/page"
 	"github.com/ralphbot/ralphbot/internal/loop"
 	"github.com/ralphbot/ralphbot/internal/loop/failures"
 	"github.com/ralphbot/ralphbot/internal/loop/readings"
@@ -45,12 +45,14 @@ var eventHandlers = map[string]eventHandler{
 	"question-deleted": ignore,
 	"setup-failed": decoding(func(b *timelineBuilder, e loop.SetupFailed) {
 		b.interrupt("Setup failed.")
-		b.checked("the base's setup", verdicts.Verdict{Checks: []verdicts.CheckResult{e.Result}})
+		b.checked("the base's setup", "on the base", verdicts.Verdict{Checks: []verdicts.CheckResult{e.Result}})
 	}),
 	"recipe-written": decoding((*timelineBuilder).recipeWritten),
-	"base-checked":   decoding(func(b *timelineBuilder, e loop.BaseChecked) { b.checked("the base, before any change", e.Verdict) }),
+	"base-checked": decoding(func(b *timelineBuilder, e loop.BaseChecked) {
+		b.checked("the base, before any change", "on the base", e.Verdict)
+	}),
 	"final-checked": decoding(func(b *timelineBuilder, e loop.FinalChecked) {
-		b.checked("the result at `"+short(e.Head)+"`", e.Verdict)
+		b.checked("the result at `"+short(e.Head)+"`", "on the result", e.Verdict)
 	}),
 	"pushed": decoding(func(b *timelineBuilder, e loop.BranchPushed) { b.add(plain, "Pushed `"+short(e.Commit)+"`") }),
 
@@ -123,20 +125,24 @@ var eventHandlers = map[string]eventHandler{
 	}),
 }
 
-func (b *timelineBuilder) checked(what string, v verdicts.Verdict) {
+func (b *timelineBuilder) checked(what, occasion string, v verdicts.Verdict) {
 	m := outcomes[v.Outcome()]
 	if len(v.Checks) == 0 || v.Untested {
 		m = plain
 	}
-	b.addVerdict(b.add(m, "Checked "+what), v)
+	added := b.add(m, "Checked "+what)
+	added.occasion = occasion
+	b.addVerdict(added, v)
 }
 
 func (b *timelineBuilder) recipeWritten(e loop.RecipeWritten) {
 	if e.Recipe == nil {
-		b.setResult(paused, strings.TrimSpace("Wrote no recipe. "+e.Account))
+		b.setResult(paused, "Wrote no recipe.").Said = e.Account
 		return
 	}
-	b.setResult(good, strings.TrimSpace("Wrote a recipe. "+e.Account)).Quote = string(recipe.YAML(*e.Recipe, nil))
+	m := b.setResult(good, "Wrote a recipe.")
+	m.Said = e.Account
+	m.Quote = string(recipe.YAML(*e.Recipe, nil))
 }
 
 func (b *timelineBuilder) planned(e loop.Planned) {
@@ -151,6 +157,8 @@ func (b *timelineBuilder) committed(e loop.Committed) {
 	m := b.setResult(good, "Committed as `"+short(e.Commit.ID)+"`.")
 	if url := b.CommitURL(e.Commit.ID); url != "" {
 		m.Links = append(m.Links, link{Text: "Commit", URL: url})
+	} else {
+		m.Unpushed = slices.ContainsFunc(b.Loop.Commits, func(c loop.Commit) bool { return c.ID == e.Commit.ID })
 	}
 	b.addVerdict(m, e.Commit.Verdict)
 }
@@ -160,7 +168,7 @@ func (b *timelineBuilder) failed(e loop.AttemptFailed) {
 	if slices.Contains([]failures.Kind{failures.RedChecks, failures.Refused, failures.NoChange}, e.Failure.Kind) {
 		result = "The agent claimed it was done, but " + result
 	}
-	m := b.setResult(bad, result)
+	m := b.setResult(bad, page.Sentence(result))
 	if len(e.Verdict.Checks) > 0 {
 		b.addVerdict(m, e.Verdict)
 		return
@@ -176,7 +184,7 @@ func (b *timelineBuilder) reviewed(e loop.Reviewed) {
 		m = bad
 		result = "Asked for " + count(len(e.Tasks), "more task") + "."
 	}
-	b.setResult(m, strings.TrimSpace(result+" "+e.Notes))
+	b.setResult(m, result).Said = e.Notes
 }
 
 func (b *timelineBuilder) replied(e loop.Replied) {
@@ -189,7 +197,7 @@ func (b *timelineBuilder) replied(e loop.Replied) {
 			}
 		}
 	}
-	b.addComment(title, "“"+e.Text+"”", e.URL)
+	b.addComment(title, e.Text, e.URL)
 }
 
 func (b *timelineBuilder) edited(e loop.Edited) {
@@ -197,7 +205,7 @@ func (b *timelineBuilder) edited(e loop.Edited) {
 		b.add(plain, "A comment was deleted, and its words were removed")
 		return
 	}
-	b.addComment("A comment was edited", "“"+e.Text+"”", e.URL)
+	b.addComment("A comment was edited", e.Text, e.URL)
 }
 
 func (b *timelineBuilder) addComment(title, text, url string) {
@@ -206,7 +214,7 @@ func (b *timelineBuilder) addComment(title, text, url string) {
 		text = string(runes[:most]) + "…"
 	}
 	m := b.add(plain, title)
-	m.Text = text
+	m.Said = text
 	m.Links = onGitHub(url)
 }
 

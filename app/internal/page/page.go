@@ -7,12 +7,15 @@ package page
 
 import (
 	"bytes"
+	"crypto/rand"
 	"embed"
 	"html/template"
 	"io/fs"
 	"log/slog"
 	"net/http"
 	"strconv"
+
+	"github.com/ralphbot/ralphbot/internal/prose"
 )
 
 //go:embed templates
@@ -23,8 +26,10 @@ type Section string
 
 // The sections.
 const (
-	Loops    Section = "loops"
-	Overview Section = "overview"
+	Loops        Section = "loops"
+	Overview     Section = "overview"
+	Repositories Section = "repositories"
+	Health       Section = "health"
 )
 
 // Frame is what the layout needs to know of a page.
@@ -41,9 +46,12 @@ type Frame struct {
 type Template[T any] struct{ parsed *template.Template }
 
 // Must parses the files of one page, and panics if they are faulty. Beside funcs,
-// which may be nil, they can call prose, sentence, and {{icon "check"}} for any symbol of icons.html.
+// which may be nil, they can call prose, markdown, nonce, and {{icon "check"}} for any symbol of icons.html.
 func Must[T any](files fs.FS, funcs template.FuncMap, patterns ...string) Template[T] {
-	layout := template.New("layout.html").Funcs(template.FuncMap{"asset": assetURL, "icon": icon, "prose": prose, "sentence": Sentence}).Funcs(funcs)
+	layout := template.New("layout.html").Funcs(template.FuncMap{
+		"asset": assetURL, "icon": icon, "prose": markCode, "markdown": prose.HTML,
+		"nonce": rand.Text, // a browser does not load an address again that differs only after its #
+	}).Funcs(funcs)
 	layout = template.Must(layout.ParseFS(templates, "templates/layout.html", "templates/icons.html"))
 	return Template[T]{template.Must(layout.ParseFS(files, patterns...))}
 }

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// prose escapes plain text and marks its `code`, which is all the markup that ralphbot's texts have.
-func prose(text string) template.HTML {
+// markCode escapes plain text and marks its `code`, which is all the markup that a title or a sentence of ralphbot's has.
+func markCode(text string) template.HTML {
 	var out strings.Builder
 	for {
 		before, rest, _ := strings.Cut(text, "`")
@@ -21,7 +21,7 @@ func prose(text string) template.HTML {
 	}
 }
 
-// Sentence capitalises a text that was written to follow a colon.
+// Sentence capitalises a text that ralphbot wrote to follow a colon. It is not for other people's words.
 func Sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	if size == 0 || strings.HasPrefix(text, "ralphbot") {

@@ -13,6 +13,9 @@ type Viewer struct {
 	Scope queue.RepoScope
 }
 
+// IsOperator reports whether the viewer has shown the API token.
+func (v Viewer) IsOperator() bool { return v.Scope.All }
+
 type viewerKey struct{}
 
 // WithViewer returns a context whose requests are made by v.

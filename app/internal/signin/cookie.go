@@ -1,6 +1,8 @@
 package signin
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -10,10 +12,12 @@ import (
 	"github.com/ralphbot/ralphbot/app/internal/page"
 )
 
-const (
-	sessionCookie = "ralphbot_session"
-	attemptCookie = "ralphbot_sign_in"
-)
+const sessionCookie = "ralphbot_session"
+
+// attemptCookie names the cookie of one sign-in with GitHub. Each has its own, so that two tabs can sign in at once.
+func attemptCookie(state string) string {
+	return fmt.Sprintf("ralphbot_sign_in_%.4x", sha256.Sum256([]byte(state)))
+}
 
 func (g Gate) isSecure(r *http.Request) bool {
 	return page.IsTLS(r) || strings.HasPrefix(g.PublicURL, "https:")

@@ -2,6 +2,7 @@ package signin
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"net/url"
@@ -17,15 +18,16 @@ const (
 	maxNext = 1000
 )
 
-// Link returns a path that signs the operator in for the next few minutes, and leads on to next.
+// Link returns a path that signs the operator in once, within the next few minutes, and leads on to next.
 func Link(apiToken, next string, now time.Time) string {
 	expires := strconv.FormatInt(now.Add(linkLife).Unix(), 10)
-	return linkPath + "?" + url.Values{"expires": {expires}, "next": {safeNext(next)}, "signature": {sign(apiToken, "link "+expires)}}.Encode()
+	nonce := rand.Text()
+	return linkPath + "?" + url.Values{"expires": {expires}, "nonce": {nonce}, "next": {safeNext(next)}, "signature": {sign(apiToken, "link "+expires+" "+nonce)}}.Encode()
 }
 
 func linkIsGood(apiToken string, query url.Values, now time.Time) bool {
 	expires, err := strconv.ParseInt(query.Get("expires"), 10, 64)
-	return err == nil && now.Unix() < expires && verify(apiToken, "link "+query.Get("expires"), query.Get("signature"))
+	return err == nil && now.Unix() < expires && verify(apiToken, "link "+query.Get("expires")+" "+query.Get("nonce"), query.Get("signature"))
 }
 
 func sign(key, message string) string {

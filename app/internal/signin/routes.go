@@ -66,7 +66,12 @@ func (g Gate) showLogin(w http.ResponseWriter, r *http.Request) {
 func (g Gate) byToken(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	next := r.PostFormValue("next")
-	if !g.isToken(strings.TrimSpace(r.PostFormValue("token"))) {
+	right, err := g.isToken(r, strings.TrimSpace(r.PostFormValue("token")))
+	if err != nil {
+		g.render(w, r, http.StatusTooManyRequests, login{Next: next, Problem: page.Sentence(err.Error()) + ".", TokenOpen: true})
+		return
+	}
+	if !right {
 		g.render(w, r, http.StatusUnauthorized, login{Next: next, Problem: "That is not this server's API token.", TokenOpen: true})
 		return
 	}
@@ -80,12 +85,21 @@ func (g Gate) byToken(w http.ResponseWriter, r *http.Request) {
 
 func (g Gate) byLink(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
+	unused := false
 	if linkIsGood(g.APIToken, query, time.Now()) {
+		var err error
+		unused, err = g.Sessions.UseLink(r.Context(), []byte(query.Get("nonce")), linkLife)
+		if err != nil {
+			g.unavailable(w, r, err)
+			return
+		}
+	}
+	if unused {
 		g.beginOperator(w, r, query.Get("next"))
 	} else if _, err := g.Identify(r); err == nil {
 		goTo(w, query.Get("next"))
 	} else {
-		g.render(w, r, http.StatusUnauthorized, login{Next: query.Get("next"), Problem: "This link has expired, or is for another server.", TokenOpen: true})
+		g.render(w, r, http.StatusUnauthorized, login{Next: query.Get("next"), Problem: "This link has been used, has expired, or is for another server.", TokenOpen: true})
 	}
 }
 
@@ -108,20 +122,20 @@ func (g Gate) callback(r *http.Request) string {
 func (g Gate) toGitHub(w http.ResponseWriter, r *http.Request) {
 	a := github.Attempt{Callback: g.callback(r), State: rand.Text(), Verifier: oauth2.GenerateVerifier()}
 	kept := url.Values{"state": {a.State}, "verifier": {a.Verifier}, "next": {safeNext(r.URL.Query().Get("next"))}}
-	g.setCookie(w, r, attemptCookie, kept.Encode(), attemptLife)
+	g.setCookie(w, r, attemptCookie(a.State), kept.Encode(), attemptLife)
 	http.Redirect(w, r, g.GitHub.URL(a), http.StatusSeeOther)
 }
 
 func (g Gate) fromGitHub(w http.ResponseWriter, r *http.Request) {
-	kept, _ := url.ParseQuery(g.cookie(r, attemptCookie)) // a broken one has no state
 	query := r.URL.Query()
+	kept, _ := url.ParseQuery(g.cookie(r, attemptCookie(query.Get("state")))) // a broken one has no state
 	next := kept.Get("next")
 	a := github.Attempt{Callback: g.callback(r), State: kept.Get("state"), Verifier: kept.Get("verifier")}
 	if a.State == "" || subtle.ConstantTimeCompare([]byte(a.State), []byte(query.Get("state"))) != 1 {
 		g.render(w, r, http.StatusBadRequest, login{Next: next, Problem: "This sign-in took too long, or was not started in this browser. Try again."})
 		return
 	}
-	g.clearCookie(w, r, attemptCookie)
+	g.clearCookie(w, r, attemptCookie(a.State))
 	if query.Get("error") == "access_denied" {
 		g.render(w, r, http.StatusUnauthorized, login{Next: next, Problem: "The sign-in was cancelled on GitHub."})
 		return

@@ -28,7 +28,7 @@ import (
 // ErrNobody means that the request is not, or is no longer, signed in.
 var ErrNobody = errors.New("not signed in")
 
-// Gate signs browsers in, and says who made a request. It keeps no state of its own.
+// Gate signs browsers in, and says who made a request.
 type Gate struct {
 	Sessions *sessions.Store
 	// GitHub is nil if people cannot sign in with it.
@@ -36,25 +36,34 @@ type Gate struct {
 	// APIToken and PublicURL may be empty.
 	APIToken, PublicURL string
 	Log                 *slog.Logger
+	Guesses             *Guesses
 }
 
 var operator = page.Viewer{Name: loop.Operator, Scope: queue.RepoScope{All: true}}
 
 // HasToken reports whether the request has the operator's token in its header.
-func (g Gate) HasToken(r *http.Request) bool {
+// Its only error is ErrGuessing.
+func (g Gate) HasToken(r *http.Request) (bool, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && g.isToken(token)
+	if !strings.EqualFold(scheme, "Bearer") {
+		return false, nil
+	}
+	return g.isToken(r, token)
 }
 
-func (g Gate) isToken(token string) bool {
+func (g Gate) isToken(r *http.Request, token string) (bool, error) {
 	got := sha256.Sum256([]byte(token))
 	want := sha256.Sum256([]byte(g.APIToken))
-	return g.APIToken != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	return g.Guesses.try(r, func() bool { return g.APIToken != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1 })
 }
 
 // Identify returns who made the request, as of now. Any error but ErrNobody may be temporary.
 func (g Gate) Identify(r *http.Request) (page.Viewer, error) {
-	if g.HasToken(r) {
+	has, err := g.HasToken(r)
+	if err != nil {
+		return page.Viewer{}, err
+	}
+	if has {
 		return operator, nil
 	}
 	key := sessionKey(g.cookie(r, sessionCookie))
@@ -75,6 +84,8 @@ func (g Gate) Require(next http.Handler) http.Handler {
 		switch {
 		case errors.Is(err, ErrNobody):
 			http.Redirect(w, r, withNext("/login", r.URL.RequestURI()), http.StatusSeeOther)
+		case errors.Is(err, ErrGuessing):
+			page.Error(w, r, http.StatusTooManyRequests, "Wait a moment", page.Sentence(err.Error())+".")
 		case err != nil:
 			g.unavailable(w, r, err)
 		default:

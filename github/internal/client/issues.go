@@ -46,6 +46,7 @@ type FetchedIssue struct {
 	Issue
 	URL           string `json:"html_url"`
 	RepositoryURL string `json:"repository_url"`
+	Comments      int    `json:"comments"`
 	SubIssues     struct {
 		Total int `json:"total"`
 	} `json:"sub_issues_summary"`

@@ -120,7 +120,9 @@ func (in *intake) adopt(ctx context.Context, r *client.Repo, now *client.Fetched
 	if err != nil {
 		return err
 	}
-	in.signals = append(in.signals, Signal{RepoID: in.Repository.ID, Number: now.Number, Key: key, Start: &issue})
+	if err := in.signalStart(ctx, r, now, issue, key, asked); err != nil {
+		return err
+	}
 	if pull.Mergeable != nil && !*pull.Mergeable {
 		err = in.checkBranch(ctx, r, l)
 	}

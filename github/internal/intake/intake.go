@@ -28,6 +28,8 @@ type Signal struct {
 	Number int
 	// Start is a maintainer's labelling: start a loop, or resume a stopped one.
 	Start *loop.Issue
+	// ShownSince names the loops whose status the issue has shown since that labelling.
+	ShownSince []string
 	// Key is set for a labelling, and for an event that could be applied twice. The store uses a key
 	// only once. It is the same whether a webhook or a sweep told of the event.
 	Key   string

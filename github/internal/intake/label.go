@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -82,7 +83,30 @@ func (in *intake) start(ctx context.Context, r *client.Repo, now *client.Fetched
 	issue.Outsider = !trusted
 	issue.Edited = changed
 	issue.SubIssues = now.SubIssues.Total > 0
-	in.signals = append(in.signals, Signal{RepoID: in.Repository.ID, Number: in.Number(), Key: key, Start: &issue})
+	return in.signalStart(ctx, r, now, issue, key, asked)
+}
+
+var statusMarker = regexp.MustCompile(`<!-- ralphbot:v1 (\w+) status -->`)
+
+// signalStart also says which loops have worked since the request, because only GitHub knows those of an earlier database.
+func (in *intake) signalStart(ctx context.Context, r *client.Repo, now *client.FetchedIssue, issue loop.Issue, key string, asked time.Time) error {
+	signal := Signal{RepoID: in.Repository.ID, Number: in.Number(), Key: key, Start: &issue}
+	if now.Comments > 0 {
+		bot, err := r.Bot(ctx)
+		if err != nil {
+			return err
+		}
+		comments, err := r.Comments(ctx, in.Number())
+		if err != nil {
+			return err
+		}
+		for _, c := range comments {
+			if marker := statusMarker.FindStringSubmatch(c.Body); marker != nil && c.User.ID == bot.ID && !c.UpdatedAt.Before(asked) {
+				signal.ShownSince = append(signal.ShownSince, marker[1])
+			}
+		}
+	}
+	in.signals = append(in.signals, signal)
 	return nil
 }
 

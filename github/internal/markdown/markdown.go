@@ -24,6 +24,7 @@ const (
 	maxParagraph = 2000
 	maxProse     = 20_000
 	maxQuote     = 6000
+	maxDiff      = 12_000
 )
 
 const reference = `(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|(?:https?://)?[\w.:-]+/\S+/(?:issues|pull)/\d`
@@ -186,9 +187,14 @@ func proseLine(line string) string {
 
 // Quote returns a program's output as code in a quote, to stand between blank
 // lines. Of a long one it keeps both ends, where the cause and the summary are.
-func Quote(s string) string {
-	if len(s) > maxQuote {
-		s = strings.ToValidUTF8(s[:maxQuote/2]+"\n[…]\n"+s[len(s)-maxQuote/2:], "")
+func Quote(s string) string { return quote("", s, maxQuote) }
+
+// Diff is Quote for a change that is to be read, and not applied.
+func Diff(s string) string { return quote("diff", s, maxDiff) }
+
+func quote(language, s string, limit int) string {
+	if len(s) > limit {
+		s = strings.ToValidUTF8(s[:limit/2]+"\n[…]\n"+s[len(s)-limit/2:], "")
 	}
 	s = strings.TrimRight(strings.TrimLeft(defuse(s), "\n"), " \t\n")
 	if s == "" {
@@ -199,7 +205,7 @@ func Quote(s string) string {
 	for strings.Contains(s, delimiter) {
 		delimiter += "`"
 	}
-	return "> " + strings.ReplaceAll(delimiter+"\n"+s+"\n"+delimiter, "\n", "\n> ")
+	return "> " + strings.ReplaceAll(delimiter+language+"\n"+s+"\n"+delimiter, "\n", "\n> ")
 }
 
 // YAML returns a file as a block that can be copied. It returns "" if the block could not show exactly that file.

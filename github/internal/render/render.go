@@ -55,7 +55,7 @@ func parse() *template.Template {
 		"line": markdown.Line, "paragraph": markdown.Paragraph, "code": markdown.Code,
 		"prose": markdown.Prose, "quote": markdown.Quote, "link": markdown.Link, "yaml": markdown.YAML, "patch": markdown.Patch,
 		"codes": codes, "folders": evidence.Folders, "user": user, "short": short, "count": text.Count, "dollars": metering.Dollars,
-		"sentence": sentence, "lower": lowerFirst,
+		"sentence": sentence, "diff": markdown.Diff,
 		"inc": func(n int) int { return n + 1 },
 		"fit": func(limit int, name string, data any) (string, error) {
 			var out strings.Builder
@@ -183,14 +183,4 @@ func sentence(s string) string {
 		return s
 	}
 	return s + "."
-}
-
-var capitalised = regexp.MustCompile(`^[A-Z][a-z]+(?:[ ,?]|$)`)
-
-// lowerFirst lets raw text go on in mid-sentence. It leaves alone "CSV" and "PostgreSQL".
-func lowerFirst(s string) string {
-	if capitalised.MatchString(s) {
-		return strings.ToLower(s[:1]) + s[1:]
-	}
-	return s
 }

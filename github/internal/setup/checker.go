@@ -15,7 +15,7 @@ type Installations interface {
 	Installations(context.Context, *client.ETags) ([]int64, error)
 }
 
-// A Checker asks GitHub for what the set-up page's checklist shows.
+// A Checker asks GitHub for what the health page shows.
 type Checker struct {
 	app    *client.App
 	served Installations
@@ -28,7 +28,9 @@ func NewChecker(app *client.App, served Installations) *Checker {
 
 // Profile is what GitHub says of the App.
 type Profile struct {
-	Name, Owner, InstallURL, SettingsURL string
+	Name, Owner, ClientID, InstallURL, SettingsURL string
+	// Organisation is the Owner, unless that is a person.
+	Organisation string
 	// Lacks lists the permissions that it needs and does not have.
 	Lacks []Permission
 }
@@ -38,9 +40,13 @@ func (c *Checker) Profile(ctx context.Context) (Profile, error) {
 	app, err := client.Get[struct {
 		Name, Slug  string
 		URL         string `json:"html_url"`
+		ClientID    string `json:"client_id"`
 		Owner       client.Account
 		Permissions map[string]string
 	}](ctx, c.app.API(), "app")
+	if code := client.Status(err); code == http.StatusUnauthorized || code == http.StatusNotFound {
+		return Profile{}, fmt.Errorf("%w: %w", errAppRefused, err)
+	}
 	if err != nil {
 		return Profile{}, fmt.Errorf("signing in as App %d: %w", c.app.ID, err)
 	}
@@ -49,10 +55,10 @@ func (c *Checker) Profile(ctx context.Context) (Profile, error) {
 		organisation = app.Owner.Login
 	}
 	p := Profile{
-		Name: app.Name, Owner: app.Owner.Login, InstallURL: installURL(app.URL),
+		Name: app.Name, Owner: app.Owner.Login, Organisation: organisation, ClientID: app.ClientID, InstallURL: installURL(app.URL),
 		SettingsURL: Site{c.app.Site}.AppsURL(organisation) + "/" + url.PathEscape(app.Slug),
 	}
-	for _, needed := range Permissions() {
+	for _, needed := range Permissions(false) {
 		if has := app.Permissions[needed.Name]; has != needed.Level && has != "write" {
 			p.Lacks = append(p.Lacks, needed)
 		}
@@ -99,7 +105,7 @@ func (c *Checker) TryWebhook(ctx context.Context, timeout time.Duration) (Webhoo
 func (c *Checker) latestWebhook(ctx context.Context) (WebhookTrial, error) {
 	trials, err := client.Get[[]WebhookTrial](ctx, c.app.API(), "app/hook/deliveries?per_page=1")
 	if client.Status(err) == http.StatusNotFound {
-		return WebhookTrial{}, fmt.Errorf("the App has no webhook: %w", err)
+		return WebhookTrial{}, fmt.Errorf("%w: %w", errNoWebhook, err)
 	}
 	if err != nil || len(trials) == 0 {
 		return WebhookTrial{}, client.Wrap("listing webhooks", err)
@@ -107,9 +113,29 @@ func (c *Checker) latestWebhook(ctx context.Context) (WebhookTrial, error) {
 	return trials[0], nil
 }
 
+// SetWebhook gives the App's webhook another address and secret.
+func (c *Checker) SetWebhook(ctx context.Context, address, secret string) error {
+	_, err := client.Send[struct{}](ctx, c.app.API(), http.MethodPatch, "app/hook/config", map[string]string{"url": address, "secret": secret, "content_type": "json"})
+	return client.Wrap("changing the webhook", err)
+}
+
+// RequestedInstallations lists the accounts on which somebody has asked to install the App, and no owner has approved that yet.
+func (c *Checker) RequestedInstallations(ctx context.Context) ([]string, error) {
+	requests, err := client.List[struct{ Account client.Account }](ctx, c.app.API(), "app/installation-requests")
+	if client.Status(err) == http.StatusNotFound { // an older Enterprise Server
+		return nil, nil
+	}
+	var accounts []string
+	for _, request := range requests {
+		accounts = append(accounts, request.Account.Login)
+	}
+	return accounts, client.Wrap("listing requested installations", err)
+}
+
 // ReadyRepo is a repository that has the App and its label.
 type ReadyRepo struct {
-	Name string
+	Installation, ID int64
+	Name             string
 	// NewIssueURL opens an issue that has the label already.
 	NewIssueURL string
 }
@@ -138,7 +164,7 @@ func (c *Checker) ReadyRepos(ctx context.Context, few int) (ready []ReadyRepo, t
 			if err != nil {
 				return nil, 0, fmt.Errorf("in %s: %w", listed.FullName, err)
 			}
-			ready = append(ready, ReadyRepo{listed.FullName, r.URL + "/issues/new?labels=" + client.LabelName})
+			ready = append(ready, ReadyRepo{installation, listed.ID, listed.FullName, r.URL + "/issues/new?labels=" + client.LabelName})
 		}
 	}
 	return ready, total, nil

@@ -6,6 +6,7 @@ package setup
 import (
 	"slices"
 
+	"github.com/ralphbot/ralphbot/github/internal/client"
 	"github.com/ralphbot/ralphbot/github/internal/webhook"
 )
 
@@ -16,8 +17,9 @@ type Permission struct {
 }
 
 // Permissions are all that ralphbot needs. Without "workflows", a change to CI is handed over as a patch.
-func Permissions() []Permission {
-	return []Permission{
+// With copilot, the App may also bill Copilot to an organisation.
+func Permissions(copilot bool) []Permission {
+	needed := []Permission{
 		{"contents", "Contents", "write", "clone, and push a loop's branch"},
 		{"issues", "Issues", "write", "read the request, and ask and report on it"},
 		{"pull_requests", "Pull requests", "write", "open the pull request, and read its reviews"},
@@ -26,6 +28,10 @@ func Permissions() []Permission {
 		{"statuses", "Commit statuses", "read", "hear of failures in other CI"},
 		{"metadata", "Metadata", "read", "tell maintainers from others"},
 	}
+	if copilot {
+		needed = append(needed, Permission{client.CopilotPermission, "Copilot Requests", "write", "run the agent on the organisation's Copilot"})
+	}
+	return needed
 }
 
 // subscriptions leaves out the events that every App gets: GitHub refuses a manifest that names them.
@@ -63,12 +69,12 @@ type Addresses struct {
 
 // NewManifest describes a private App. One that polls has no hook at all, since
 // GitHub refuses an unreachable one even if it is inactive.
-func NewManifest(name string, at Addresses) Manifest {
+func NewManifest(name string, at Addresses, permissions []Permission) Manifest {
 	m := Manifest{
 		Name: name, Description: "Label an issue `ralph`, and get a pull request in which every commit is one checked task.",
 		URL: at.Home, RedirectURL: at.Created, SetupURL: at.Installed, Callbacks: []string{at.SignedIn}, Permissions: map[string]string{},
 	}
-	for _, p := range Permissions() {
+	for _, p := range permissions {
 		m.Permissions[p.Name] = p.Level
 	}
 	if at.Webhook != "" {

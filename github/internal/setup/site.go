@@ -115,12 +115,9 @@ func (s Site) Register(ctx context.Context, code string) (Registration, error) {
 	if client.Status(err) == http.StatusNotFound {
 		return Registration{}, ErrCodeSpent
 	}
-	if err == nil && (app.ID <= 0 || app.PEM == "") {
-		err = errors.New("the answer has no id or no key")
-	}
-	if err != nil {
-		// The code is in the URL, and is as good as the key until it is spent.
-		return Registration{}, errors.New("fetching the new App's credentials: " + strings.ReplaceAll(err.Error(), url.PathEscape(code), "CODE"))
+	if err != nil || app.ID <= 0 || app.PEM == "" {
+		// The error is not wrapped, since the code is in its URL, and is as good as the key until it is spent.
+		return Registration{}, errors.New(Explain(err))
 	}
 	return Registration{
 		ID: app.ID, PrivateKey: app.PEM, WebhookSecret: app.WebhookSecret, ClientID: app.ClientID, ClientSecret: app.ClientSecret,

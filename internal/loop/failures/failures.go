@@ -13,6 +13,8 @@ type Failure struct {
 	Signature string `json:"signature,omitempty"`
 	// Findings holds the key of each thing that was refused, by which a maintainer can allow it.
 	Findings []string `json:"findings,omitempty"`
+	// Patch shows that maintainer what was refused. It is empty if that holds a secret.
+	Patch string `json:"patch,omitempty"`
 	// Hosts were refused by the gateway during the attempt.
 	Hosts []string `json:"hosts,omitempty"`
 	// Logs names the stored files that hold the whole output.

@@ -15,7 +15,7 @@ import (
 
 // Question is something that the loop needs from a maintainer. Only the first
 // open one is shown, so that a reply of "1" can mean only one thing. All of its
-// text may come from an agent or a program, and is plain text with `code`.
+// text may come from an agent or a program.
 type Question struct {
 	// ID counts from 1 within the loop.
 	ID    int        `json:"id"`
@@ -24,11 +24,13 @@ type Question struct {
 	Role  roles.Role `json:"role,omitempty"`
 	// TaskID is the task that waits. Without one, the whole loop does.
 	TaskID string `json:"task_id,omitempty"`
-	// Title is one line, Detail is prose, and Quote is a program's output.
+	// Title is one line, Detail is Markdown, and Quote is a program's output.
 	Title   string   `json:"title"`
 	Detail  string   `json:"detail,omitempty"`
 	Quote   string   `json:"quote,omitempty"`
 	Options []Option `json:"options,omitempty"`
+	// Patch is the change that one of the options would allow.
+	Patch string `json:"patch,omitempty"`
 	// Diff is set if the question asks for a change to be approved.
 	Diff Diff `json:"diff,omitzero"`
 	// Key is set if the question is about an API key that the provider refused.

@@ -56,6 +56,7 @@ type app struct {
 	ID          int64             `json:"id"`
 	NodeID      string            `json:"node_id"`
 	Slug        string            `json:"slug"`
+	ClientID    string            `json:"client_id,omitempty"`
 	Name        string            `json:"name"`
 	Description string            `json:"description"`
 	Owner       *account          `json:"owner"`

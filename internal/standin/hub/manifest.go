@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -38,6 +39,8 @@ type registration struct {
 	code string
 	// candidates are the accounts that had the App before it was removed.
 	candidates []*Installation
+	// requests wait for an owner's approval.
+	requests []installationRequest
 }
 
 // eventPermissions has each event that may be subscribed to, with the permission that it takes.
@@ -143,8 +146,43 @@ func (f manifestFlow) install(i *Installation) {
 	f.server.announceInstallation(i, "created")
 }
 
+type installationRequest struct {
+	ID        int64     `json:"id"`
+	Account   *account  `json:"account"`
+	Requester *account  `json:"requester"`
+	CreatedAt time.Time `json:"created_at"`
+
+	installation *Installation
+}
+
+func listInstallationRequests(c *call) ([]installationRequest, error) {
+	return append([]installationRequest{}, page(c, c.server.registration.requests)...), nil
+}
+
+// ApproveInstallations does what an owner does for the installations that a member has asked for.
+func (s *Server) ApproveInstallations() {
+	s.change(func() {
+		for _, request := range s.registration.requests {
+			manifestFlow{s}.install(request.installation)
+		}
+		s.registration.requests = nil
+	})
+}
+
+type hookConfig struct {
+	URL         string `json:"url"`
+	Secret      string `json:"secret"`
+	ContentType string `json:"content_type"`
+}
+
+func updateHook(c *call, in hookConfig) (hookConfig, error) {
+	c.server.outbox.url = in.URL
+	c.server.outbox.secret = in.Secret
+	in.Secret = "********"
+	return in, nil
+}
+
 type appSecrets struct {
-	ClientID      string  `json:"client_id"`
 	ClientSecret  string  `json:"client_secret"`
 	WebhookSecret *string `json:"webhook_secret"`
 	PEM           string  `json:"pem"`
@@ -160,7 +198,7 @@ func (f manifestFlow) convertManifest(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	f.server.registration.code = ""
-	secrets := appSecrets{ClientID: f.server.ClientID, ClientSecret: f.server.ClientSecret, PEM: string(f.server.PrivateKeyPEM)}
+	secrets := appSecrets{ClientSecret: f.server.ClientSecret, PEM: string(f.server.PrivateKeyPEM)}
 	if f.server.registration.manifest.Hook != nil {
 		secrets.WebhookSecret = &f.server.WebhookSecret
 	}

@@ -1,10 +1,12 @@
 package hub
 
 import (
+	"crypto/rand"
 	_ "embed"
 	"html/template"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 )
@@ -18,6 +20,7 @@ var manifestPages = template.Must(template.New("").Parse(manifestPagesHTML))
 func (f manifestFlow) pageRoutes(r chi.Router) {
 	r.Post("/settings/apps/new", f.locked(f.createAppPage))
 	r.Post("/organizations/{organisation}/settings/apps/new", f.locked(f.createAppPage))
+	r.Get("/settings/apps", func(w http.ResponseWriter, _ *http.Request) { showManifestPage(w, "head", "") })
 	r.Get("/apps/{slug}/installations/new", f.locked(f.installPage))
 	r.Post("/apps/{slug}/installations/new", f.locked(f.installPage))
 }
@@ -37,23 +40,33 @@ func showManifestPage[T any](w http.ResponseWriter, name string, data T) {
 	}
 }
 
+// TakenAppName is that of somebody else's App.
+const TakenAppName = "taken"
+
 // createAppPage shows a manifest, and creates the App when it comes back with a name.
 func (f manifestFlow) createAppPage(w http.ResponseWriter, r *http.Request) {
 	owner := f.server.user(Maintainer)
 	if organisation := chi.URLParam(r, "organisation"); organisation != "" {
-		owner = f.server.account(organisation, "Organization")
+		owner = f.server.accounts[strings.ToLower(organisation)]
 	}
 	m, err := parseManifest(r.PostFormValue("manifest"))
-	switch {
+	switch name := r.PostFormValue("name"); {
+	case owner == nil:
+		http.NotFound(w, r)
 	case err != nil:
 		http.Error(w, "Invalid GitHub App configuration: "+err.Error(), http.StatusUnprocessableEntity)
-	case !f.server.registration.absent:
-		http.Error(w, "This stand-in has room for one App, and has it.", http.StatusConflict)
-	case r.PostFormValue("name") == "":
-		showManifestPage(w, "create", struct{ Name, Owner, JSON string }{m.Name, owner.Login, r.PostFormValue("manifest")})
+	case name == "" || name == TakenAppName:
+		showManifestPage(w, "create", struct {
+			Name, Owner, JSON string
+			Taken             bool
+		}{m.Name, owner.Login, r.PostFormValue("manifest"), name != ""})
 	default:
-		m.Name = r.PostFormValue("name")
-		query := url.Values{"code": {f.register(m, owner)}, "state": {r.URL.Query().Get("state")}}
+		m.Name = name
+		code := rand.Text() // there is room for one App, so the secrets of a second cannot be had
+		if f.server.registration.absent {
+			code = f.register(m, owner)
+		}
+		query := url.Values{"code": {code}, "state": {r.URL.Query().Get("state")}}
 		http.Redirect(w, r, m.RedirectURL+"?"+query.Encode(), http.StatusFound) //nolint:gosec // as GitHub does
 	}
 }
@@ -75,10 +88,17 @@ func (f manifestFlow) installPage(w http.ResponseWriter, r *http.Request) {
 		}{m.Name, accounts})
 		return
 	}
-	f.install(chosen)
+	query := "?setup_action=request"
+	if r.URL.Query().Has("request") {
+		state := &f.server.registration
+		state.requests = append(state.requests, installationRequest{f.server.newID(), chosen.owner, f.server.user(Maintainer), now(), chosen})
+	} else {
+		f.install(chosen)
+		query = "?setup_action=install&installation_id=" + itoa(chosen.ID)
+	}
 	if m.SetupURL == "" {
 		http.Error(w, "Installed.", http.StatusOK)
 		return
 	}
-	http.Redirect(w, r, m.SetupURL+"?setup_action=install&installation_id="+itoa(chosen.ID), http.StatusFound)
+	http.Redirect(w, r, m.SetupURL+query, http.StatusFound)
 }

@@ -17,6 +17,7 @@ func pageRoutes(s *Server) chi.Router {
 	r.Get("/favicon.ico", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	oauthPageRoutes(s, r)
 	manifestFlow{s}.pageRoutes(r)
+	site{s}.pageRoutes(r)
 	return r
 }
 
@@ -31,6 +32,8 @@ func apiRoutes(s *Server) http.Handler {
 	r.Get("/app", reply(s, appOnly, statusOK, getApp))
 	r.Get("/app/installations", reply(s, appOnly, statusOK, listInstallations))
 	r.Post("/app/installations/{id}/access_tokens", reply(s, appOnly, statusCreated, withBody(createToken)))
+	r.Get("/app/installation-requests", reply(s, appOnly, statusOK, listInstallationRequests))
+	r.Patch("/app/hook/config", reply(s, appOnly, statusOK, withBody(updateHook)))
 	r.Get("/app/hook/deliveries", reply(s, appOnly, statusOK, listDeliveries))
 	r.Get("/app/hook/deliveries/{id}", reply(s, appOnly, statusOK, getDelivery))
 	r.Post("/app/hook/deliveries/{id}/attempts", reply(s, appOnly, http.StatusAccepted, redeliver))

@@ -115,6 +115,7 @@ func Start(opts Options) (*Server, error) {
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.bot = s.account(s.AppSlug+"[bot]", "Bot")
+	s.bot.app.ClientID = s.ClientID
 	s.AppID = s.bot.app.ID
 	s.BotID = s.bot.ID
 	s.outbox = &outbox{

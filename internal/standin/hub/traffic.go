@@ -120,7 +120,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		answer = s.answer(http.HandlerFunc(lfsAPI{s}.serveObject), r, nil)
 	} else if strings.HasPrefix(r.URL.Path, attachmentPath) {
 		answer = s.answer(http.HandlerFunc(s.serveAttachment), r, nil)
-	} else if s.pages.Match(chi.NewRouteContext(), r.Method, r.URL.Path) {
+	} else if s.pages.Match(chi.NewRouteContext(), r.Method, r.URL.Path) && !strings.HasPrefix(r.URL.Path, "/repositories/") {
 		answer = s.answer(s.pages, r, nil)
 	} else {
 		answer = s.answerAPI(w, r)

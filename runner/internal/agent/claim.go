@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/ralphbot/ralphbot/internal/prose"
 	"github.com/ralphbot/ralphbot/runner/internal/clip"
 )
 
@@ -92,7 +93,7 @@ func promises(message string) []string {
 	if len(tags) == 0 {
 		return nil
 	}
-	prose := findProse([]byte(message))
+	inProse := prose.Find([]byte(message))
 	var bodies []string
 	start := -1
 	shown := 0 // where the open tag's text starts; tags opened in code since
@@ -101,18 +102,18 @@ func promises(message string) []string {
 		to := tag[1]
 		closes := tag[3] > tag[2]
 		switch {
-		case !closes && prose[from]:
+		case !closes && inProse[from]:
 			start = to
 			shown = 0
 		case !closes:
 			shown++
 		case start < 0:
-		case !prose[from] && shown > 0:
+		case !inProse[from] && shown > 0:
 			shown--
 		case lineEnd.MatchString(message[to:]):
 			bodies = append(bodies, message[start:from])
 			start = -1
-		case prose[from]:
+		case inProse[from]:
 			start = -1
 		}
 	}

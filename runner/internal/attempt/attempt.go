@@ -57,6 +57,8 @@ type Attempt struct {
 	LargeFiles *semaphore.Weighted
 
 	box *Sandbox
+	// saved is the tree that the store has of this attempt. The sandbox's saving guards it.
+	saved string
 }
 
 // A Result is either a change that has yet to be judged, or the end of the iteration.

@@ -28,9 +28,8 @@ type Sandbox struct {
 	given, laidOut map[string][]byte
 	// omitted is what the agent changed and the tree that was last read does not hold.
 	omitted omissions
-	// saving guards saved, the tree whose work the store has.
+	// saving lets one goroutine at a time read the working tree.
 	saving sync.Mutex
-	saved  string
 }
 
 // Close removes the sandbox, if it is open.

@@ -18,6 +18,9 @@ import (
 // checkpointEvery bounds the work that a crash in mid-iteration can cost.
 const checkpointEvery = 5 * time.Second
 
+// maxDiff bounds what is kept of an iteration's changes for people to read.
+const maxDiff = 512 << 10
+
 var errWorkLost = errors.New("earlier work cannot be restored")
 
 // loadUnfinished brings a task's earlier work into the mirror and returns its commit, or "".
@@ -46,12 +49,12 @@ func (a *Attempt) loadUnfinished(ctx context.Context, task string) (string, erro
 	return string(commit), nil
 }
 
-// saveWork takes the agent's tree and stores it as unfinished work, if it is new.
+// saveWork takes the agent's tree and stores it as unfinished work and as the iteration's diff, if it is new.
 func (a *Attempt) saveWork(ctx context.Context) (tree string, err error) {
 	a.box.saving.Lock()
 	defer a.box.saving.Unlock()
 	tree, err = a.box.Take(ctx, a.box.head)
-	if err != nil || tree == a.box.saved {
+	if err != nil || tree == a.saved {
 		return tree, err
 	}
 	if err := a.Workspace.Clone.Collect(ctx, a.box.Box, a.box.head, tree); err != nil {
@@ -66,10 +69,19 @@ func (a *Attempt) saveWork(ctx context.Context) (tree string, err error) {
 		return "", err
 	}
 	work := map[string][]byte{record.UnfinishedName(a.box.task): slices.Concat([]byte(commit+"\n"), pack)}
+	diff, err := a.Mirror.Preview(ctx, a.box.head, tree, maxDiff)
+	if err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("diffs/%04d.diff", a.Step.Iteration.Number)
+	work[name] = nil
+	if diff != "" {
+		work[name] = []byte(a.Redact(diff))
+	}
 	if err := a.Step.SaveNow(ctx, work); err != nil {
 		return "", fmt.Errorf("saving the work on %s: %w", a.box.task, err)
 	}
-	a.box.saved = tree
+	a.saved = tree
 	return tree, nil
 }
 

@@ -81,7 +81,8 @@ func Line(text string, width int) string {
 	return ansi.Truncate(strings.Join(strings.Fields(Plain(text)), " "), width, "…")
 }
 
-// Plain removes terminal sequences, and control characters but for newline and tab.
+// Plain removes terminal sequences, and control characters but for newline and tab. A progress line
+// that ends in a carriage return becomes a line of its own.
 func Plain(text string) string {
 	if IsPrintableASCII(text) {
 		return text
@@ -91,8 +92,10 @@ func Plain(text string) string {
 			return -1
 		}
 		return r
-	}, ansi.Strip(text))
+	}, lineEnds.Replace(ansi.Strip(text)))
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // IsPrintableASCII is a quick way to know that text needs no cleaning. It allows newline and tab.
 func IsPrintableASCII(text string) bool {

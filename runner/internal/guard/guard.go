@@ -41,6 +41,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ralphbot/ralphbot/internal/config"
 	"github.com/ralphbot/ralphbot/internal/loop/verdicts"
@@ -211,3 +212,6 @@ func (in *inspection) finish() Report {
 	}
 	return in.report
 }
+
+// IsSecret reports whether the finding is a secret, which must not be shown.
+func (f Finding) IsSecret() bool { return strings.HasPrefix(f.Key, kindSecret+":") }

@@ -20,7 +20,7 @@ func PackName(commit string) string { return "packs/" + commit }
 // UnfinishedName is the file that holds the work on a task so far: a commit's id, a newline and its pack.
 func UnfinishedName(task string) string { return "unfinished/" + task }
 
-var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN_.-]+`)
 
 // SafeName makes text from a repository or an agent fit to be one part of a file's name.
 func SafeName(text string) string { return unsafeInName.ReplaceAllString(text, "-") }

@@ -70,13 +70,18 @@ func (m *Mirror) Patch(ctx context.Context, from, to string) (string, error) {
 
 // diffTree compares two commits or trees, once both are known to be within the limits.
 func (m *Mirror) diffTree(ctx context.Context, from, to string, options ...string) (string, error) {
-	from, err := m.boundedTree(ctx, from)
-	if err != nil {
-		return "", err
-	}
-	to, err = m.boundedTree(ctx, to)
+	from, to, err := m.boundedTrees(ctx, from, to)
 	if err != nil || from == to {
 		return "", err
 	}
 	return m.output(ctx, call{args: slices.Concat([]string{"diff-tree", "-r", "--ignore-submodules=none"}, options, []string{from, to})})
+}
+
+func (m *Mirror) boundedTrees(ctx context.Context, from, to string) (fromTree, toTree string, err error) {
+	fromTree, err = m.boundedTree(ctx, from)
+	if err != nil {
+		return "", "", err
+	}
+	toTree, err = m.boundedTree(ctx, to)
+	return fromTree, toTree, err
 }

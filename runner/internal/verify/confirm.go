@@ -61,10 +61,12 @@ func (v *Verifier) Confirm(ctx context.Context, r Result) (Result, error) {
 		return r, err
 	}
 	r.remarks = slices.Concat(r.Verdict.Remarks, r.remarks)
+	var err error
 	if slices.ContainsFunc(r.Verdict.Red(), func(c verdicts.CheckResult) bool { return c.Objection != "" }) {
 		r.Failure = new(failureOf(r.Verdict, v.Step.RefusedHosts()))
+		r.Failure.Patch, err = v.Mirror.Preview(ctx, r.change.From, r.change.Tree, maxShownPatch)
 	}
-	return r, nil
+	return r, err
 }
 
 // confirm turns each pass that is not to be believed into a failure, and remarks on what it lets through.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,9 +48,9 @@ func (v *Verifier) inspect(ctx context.Context, r *Result, parent string) error 
 	r.tests = report.Tests
 	r.remarks = report.Remarks
 	if len(report.Refusals) > 0 {
-		r.Failure = new(refusal(report.Refusals))
+		r.Failure, err = v.refusal(ctx, c.From, c.Tree, report.Refusals)
 	}
-	return nil
+	return err
 }
 
 // InspectPatch has the guards look at the part of a change that is handed over as a patch: all that the tree rest lacks.
@@ -63,24 +64,37 @@ func (v *Verifier) InspectPatch(ctx context.Context, c Change, rest string) (*fa
 	if err != nil || len(report.Refusals) == 0 {
 		return nil, err
 	}
-	return new(refusal(report.Refusals)), nil
+	return v.refusal(ctx, rest, c.Tree, report.Refusals)
 }
 
 // shownRefusals bounds what is read, and so what one answer can allow.
 const shownRefusals = 20
 
-// refusal words the guards' findings for the next attempt.
-func refusal(findings []guard.Finding) failures.Failure {
+// maxShownPatch bounds the change that a question shows.
+const maxShownPatch = 12 << 10
+
+// refusal words the guards' findings for the next attempt, and shows a maintainer the files that they are about.
+func (v *Verifier) refusal(ctx context.Context, from, to string, findings []guard.Finding) (*failures.Failure, error) {
+	var paths []string
 	f := failures.Failure{Kind: failures.Refused, Summary: "the change was refused: " + clip.Line(findings[0].Reason, 200)}
 	for _, finding := range findings[:min(len(findings), shownRefusals)] {
 		f.Findings = append(f.Findings, finding.Key)
+		paths = append(paths, cmp.Or(finding.Path, "."))
 		f.Detail += clip.Line(finding.Path, 200) + ": " + clip.Line(finding.Reason, 400) + "\n"
 	}
 	if more := len(findings) - shownRefusals; more > 0 {
 		f.Detail += fmt.Sprintf("and %d more\n", more)
 	}
 	f.Signature = strings.Join(slices.Sorted(slices.Values(f.Findings)), "\n")
-	return f
+	if slices.ContainsFunc(findings, guard.Finding.IsSecret) {
+		return &f, nil // to show it would be to publish it
+	}
+	var err error
+	f.Patch, err = v.Mirror.Preview(ctx, from, to, maxShownPatch, paths...)
+	if err == nil && f.Patch == "" { // the finding is about a file that the change only affects
+		f.Patch, err = v.Mirror.Preview(ctx, from, to, maxShownPatch)
+	}
+	return &f, err
 }
 
 // inspectLargeFiles fails a change with a file in Git LFS that cannot be uploaded, or must not be. The guards see only its pointer.

@@ -13,13 +13,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
+
+	"github.com/ralphbot/ralphbot/internal/neterror"
 )
 
 // credentialTimeout bounds each attempt to get a credential.
@@ -139,10 +140,10 @@ func (s *Service) send(ctx context.Context, transport http.RoundTripper, r Reque
 		return Answer{}, s.credentialError(err)
 	}
 	answer := Answer{Secrets: append(secrets, headerSecrets(s.headers)...), PriceFactor: cmp.Or(r.priceFactor, 1)}
-	answer.Response, err = transport.RoundTrip(request)
+	answer.Response, err = transport.RoundTrip(request) //nolint:bodyclose // the caller closes it
 	switch {
 	case err != nil:
-		return answer, fmt.Errorf("%s: %w", request.URL.Host, err)
+		return answer, errors.New(request.URL.Host + " " + neterror.Why(err))
 	case refused(answer.Response):
 		s.connections.CompareAndDelete(owner, c)
 	case answer.StatusCode == http.StatusOK && c.read != nil:

@@ -154,7 +154,7 @@ func explainSilence(err error, where string) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("the engine at %s gave no answer in %s: restart it", where, answerTimeout)
 	case client.IsErrConnectionFailed(err):
-		return fmt.Errorf("no engine answers at %s: start Docker or Podman, or set DOCKER_HOST: %w", where, err)
+		return fmt.Errorf("no engine answers at %s: start Docker or Podman, or set DOCKER_HOST", where)
 	default:
 		return fmt.Errorf("asking the engine at %s for its version: %w", where, err)
 	}
