@@ -38,7 +38,7 @@ func TestEverySettingIsOneThatServeHas(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	variable := regexp.MustCompile(`RALPHBOT_[A-Z_]+`)
+	variable := regexp.MustCompile(`RALPHBOT_[A-Z_]*[A-Z]\b`) // not a mere prefix
 	// In the docs, a flag that stands alone in code is ralphbot's.
 	flag := regexp.MustCompile("`(--[a-z-]+)[` ]")
 	known := slices.Concat(variable.FindAllString(string(help), -1), regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help), -1))

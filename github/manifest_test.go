@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -135,7 +136,9 @@ func TestACodeWorksOnceAndStaysOutOfErrors(t *testing.T) {
 	}
 	w.server.Close()
 	_, err := site.Register(t.Context(), code)
-	contains(t, err.Error(), "/app-manifests/CODE/")
+	if err == nil || strings.Contains(err.Error(), code) {
+		t.Errorf("without GitHub: %v", err)
+	}
 }
 
 func TestSites(t *testing.T) {

@@ -48,14 +48,14 @@ func TestQuestionIsRemindedOfOnceAndWithdrawn(t *testing.T) {
 	w.loop.UpdatedAt = w.loop.UpdatedAt.Add(24 * time.Hour)
 	w.apply(loop.Reminded{}).sync()
 	w.forget()
-	reminder := "@maintainer **Still waiting for you:** [archived orders?](" + w.repo.Comments(1)[0].URL + ")"
+	reminder := "@maintainer **Still waiting for you:** [Archived orders?](" + w.repo.Comments(1)[0].URL + ")"
 	same(t, "comments", w.said()[:2], []string{asked, reminder})
 
 	// The second question is gone before anyone could see it.
 	w.answer("/ralph skip 1").ask("Drafts?").answer("/ralph skip 2").sync()
 	w.forget()
 	said := w.said()
-	same(t, "the question", said[0], "**No longer needs an answer:** archived orders?")
+	same(t, "the question", said[0], "**No longer needs an answer:** Archived orders?")
 	same(t, "later comments", said[3:], []string{"Dropped TASK-1: Add encoder.", "Dropped TASK-2: Add button."})
 }
 

@@ -16,8 +16,8 @@ import (
 const (
 	working = "**Working: 0 of 2 tasks done.** Nothing needed from you."
 	ready   = "**Ready for review: #2.** 2 of 2 tasks done."
-	asked   = "@maintainer **DECIDE: archived orders?**"
-	goingOn = "Going with **1: leave them out**. Resuming."
+	asked   = "@maintainer **DECIDE: Archived orders?**"
+	goingOn = "Going with **1: Leave them out**. Resuming."
 )
 
 func TestSyncFollowsALoopToItsMerge(t *testing.T) {
@@ -32,7 +32,7 @@ func TestSyncFollowsALoopToItsMerge(t *testing.T) {
 	contains(t, pull.Body, "Part of #1.")
 
 	w.ask("Archived orders?").sync()
-	contains(t, w.said()[0], "**Waiting for you:** [archived orders?]("+w.repo.Comments(1)[1].URL+")")
+	contains(t, w.said()[0], "**Waiting for you:** [Archived orders?]("+w.repo.Comments(1)[1].URL+")")
 	w.answer("7").answer("1").commit(verdicts.Verdict{}).finish().sync()
 	same(t, "comments", w.said(), []string{ready, asked, "Still waiting: did you mean **1** or **2**?", goingOn})
 	same(t, "draft", w.onlyPull().Draft, false)
@@ -63,7 +63,7 @@ func TestSyncCostsFewRequests(t *testing.T) {
 func TestQuestionsAndAcknowledgementsKeepTheirOrder(t *testing.T) {
 	w := newWorld(t).planned().ask("Archived orders?").answer("1").ask("Drafts?").answer("2")
 	w.sync()
-	same(t, "comments", w.said(), []string{asked, goingOn, "@maintainer **DECIDE: drafts?**", "Going with **2: include them**. Resuming.", working})
+	same(t, "comments", w.said(), []string{asked, goingOn, "@maintainer **DECIDE: Drafts?**", "Going with **2: Include them**. Resuming.", working})
 }
 
 func TestLostViewIsFoundAgainBehindAnOutsidersCopy(t *testing.T) {

@@ -145,6 +145,7 @@ func (n Counts) addEvent(event loop.Event) {
 		n.add(modelCost, e.Usage.CostUSD)
 		n.add(modelRequests, float64(e.Usage.Requests))
 		n.add(modelTokens, float64(e.Usage.InputTokens), "input")
+		n.add(modelTokens, float64(e.Usage.CachedTokens), "cached")
 		n.add(modelTokens, float64(e.Usage.OutputTokens), "output")
 		n.add(estimatedCost, e.Usage.EstimatedUSD)
 	case loop.BaseChecked:

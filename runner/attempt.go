@@ -28,7 +28,7 @@ func (l *lease) attempt(ctx context.Context, step *record.Step, verifier *verify
 	}
 	r := l.runner
 	a := attempt.Attempt{
-		Step: step, Agent: agent, Head: head, Agents: r.agents, Workspace: l.workspace, Mirror: l.branch.Mirror, Author: l.branch.Author,
+		Step: step, Agent: agent, Head: head, OnlyPlans: l.onlyPlans, Agents: r.agents, Workspace: l.workspace, Mirror: l.branch.Mirror, Author: l.branch.Author,
 		Verifier: verifier, Budget: l.budget, Redact: r.redactor.String, TempDir: r.options.Dir, LargeFiles: r.largeFiles,
 		Repository: gateway.Repository{ID: step.Loop.Issue.RepoID, CopilotToken: l.copilotToken},
 	}

@@ -24,6 +24,7 @@ type lease struct {
 	origin       Origin
 	ceilings     loop.Ceilings
 	copilotToken CopilotToken
+	onlyPlans    bool
 	// budget is shared by the iterations that run at once.
 	budget *gateway.Budget
 
@@ -34,7 +35,7 @@ type lease struct {
 
 func newLease(r *Runner, store Store, from Origin, watch Watch, l loop.Loop) *lease {
 	return &lease{
-		runner: r, store: store, origin: from, ceilings: watch.Ceilings, copilotToken: watch.CopilotToken,
+		runner: r, store: store, origin: from, ceilings: watch.Ceilings, copilotToken: watch.CopilotToken, onlyPlans: watch.OnlyPlans,
 		budget: gateway.NewBudget(l.Budget(), l.Usage.CostUSD),
 	}
 }

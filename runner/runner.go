@@ -68,6 +68,8 @@ type Watch struct {
 	Activity func(activity.Activity)
 	// Enough is asked before each iteration. If it says so, Work returns.
 	Enough func(loop.Loop) bool
+	// OnlyPlans means that Enough will say so once there is a plan, so the planner is to build nothing.
+	OnlyPlans bool
 	// Slot is asked for room before each task that would run beside another. It must not wait for any.
 	Slot func() (release func(), ok bool)
 	// Ceilings are the operator's as they are now. A loop takes them whenever it is configured.

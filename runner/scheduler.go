@@ -230,8 +230,8 @@ func (s *scheduler) finish(j *job) {
 
 // finishIteration keeps the sandbox of an iteration that came to its end, and records the fault of any other.
 func (s *scheduler) finishIteration(j *job) {
-	if _, taken := s.kept[j.action.TaskID]; j.err == nil && !taken {
-		s.kept[j.action.TaskID] = j.box
+	if _, taken := s.kept[j.box.Task()]; j.err == nil && !taken {
+		s.kept[j.box.Task()] = j.box
 		return
 	}
 	j.box.Close()

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -60,6 +62,9 @@ func (c *serveCommand) catchUpEvery() time.Duration {
 	return cmp.Or(c.CatchUpEvery, time.Minute)
 }
 
+// gcPercent keeps the peak down. The heap is small, and nearly all of it is agents' output on its way through.
+const gcPercent = 50
+
 func (c *serveCommand) Run(ctx context.Context) error {
 	if err := cmp.Or(c.checkServing(), c.check()); err != nil {
 		return err
@@ -67,6 +72,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	key, err := c.findApp()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	log := c.logger()
 	c.announce = func(text string) { fmt.Printf("\n%s\n\n", text) }

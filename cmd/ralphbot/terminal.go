@@ -100,7 +100,7 @@ func (t *terminalLoop) runSession(ctx context.Context, store *local.Store) (loca
 	t.session.View = view
 	t.session.Reread = t.origin.Forget
 	t.session.Work = func(ctx context.Context, enough func(loop.Loop) bool) error {
-		return loopRunner.Work(ctx, store, t.origin, runner.Watch{Activity: view.Activity, Enough: enough})
+		return loopRunner.Work(ctx, store, t.origin, runner.Watch{Activity: view.Activity, Enough: enough, OnlyPlans: t.session.PlanOnly})
 	}
 	outcome, reason, err := t.session.Run(ctx)
 	if err == nil && outcome != local.Interrupted {

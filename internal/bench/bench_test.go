@@ -19,14 +19,15 @@ import (
 // TestBench runs every measurement. `make bench ONLY=NAME` chooses one by its name here.
 func TestBench(t *testing.T) {
 	clitest.Binary(t)
-	t.Run("task", benchTask)
-	t.Run("parallel", benchParallel)
+	t.Run("suite", benchSuite)
+	t.Run("model", benchModel)
+	t.Run("history", benchHistory)
+	t.Run("toolchain", benchToolchain)
 	t.Run("second", benchSecondLoop)
-	t.Run("wake", benchWake)
-	t.Run("claim", benchClaim)
-	t.Run("gateway", benchGateway)
-	t.Run("calls", benchCalls)
+	t.Run("writes", benchWrites)
+	t.Run("parallel", benchParallel)
 	t.Run("memory", benchMemory)
+	t.Run("task", benchTask)
 	if len(table) == 0 && !t.Failed() {
 		t.Error("nothing has that name; TestBench in internal/bench/bench_test.go lists the names")
 	}
@@ -55,6 +56,8 @@ func report(r row) {
 	result := "**misses**"
 	if r.holds {
 		result = "holds"
+	} else if r.target == "" {
+		result = ""
 	}
 	if r.ratio > 0 {
 		result += fmt.Sprintf(": %.2f times", r.ratio)

@@ -20,7 +20,7 @@ func benchParallel(t *testing.T) {
 	}
 	files := sources(10, tasks)
 	files["tasks.json"] = "[" + strings.Join(plan, ", ") + "]"
-	files[".github/ralph.yml"] += fmt.Sprintln("parallel:", tasks)
+	files[configPath] += fmt.Sprintln("parallel:", tasks)
 	agent := `began=` + stamp + `; sleep 10; echo "took $((` + stamp + ` - began))" >"$RALPH_TASK_ID.txt"; ` + claim
 	cmd := clitest.Command(t, "run", "tasks.json", "--branch=bench", "--agent-command="+agent, "--model-url="+noModel(t))
 	cmd.Dir = newCheckout(t, files)

@@ -20,6 +20,8 @@ limits: {iterations: 1000, iterations_per_hour: 1000}
 `
 
 const (
+	configPath = ".github/ralph.yml"
+
 	claim = `echo "<promise>$RALPH_TASK_ID:DONE</promise>"`
 	// instant is the agent whose own time is next to nothing.
 	instant = `echo "$RALPH_TASK_ID" >work.txt; ` + claim
@@ -29,7 +31,7 @@ const (
 
 // sources returns a project of that many files, a hundred to a folder, with PRD.md as its plan.
 func sources(files, tasks int) map[string]string {
-	all := map[string]string{".github/ralph.yml": checked, "work.txt": "TASK-0\n", "PRD.md": checklist(tasks)}
+	all := map[string]string{configPath: checked, "work.txt": "TASK-0\n", "PRD.md": checklist(tasks)}
 	for n := 0; len(all) < files; n++ {
 		all[fmt.Sprintf("src/part%d/file%d.txt", n/100, n)] = strings.Repeat(fmt.Sprintf("This is a line of file %d.\n", n), 40)
 	}

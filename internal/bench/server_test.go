@@ -27,10 +27,10 @@ const waitTimeout = 4 * time.Minute
 
 // server is `ralphbot serve` with its private Postgres, and a stand-in GitHub that validates nothing, to save time.
 type server struct {
-	t       *testing.T
-	hub     *hub.Server
-	process *os.Process
-	url     string
+	t        *testing.T
+	hub      *hub.Server
+	process  *os.Process
+	url, dir string
 }
 
 // noRateLimits lifts GitHub's rate limits, which would hold back or hide what a row measures.
@@ -43,15 +43,15 @@ func newServer(t *testing.T, agent string, flags ...string) *server {
 	t.Cleanup(github.Close)
 	key := filepath.Join(t.TempDir(), "app.pem")
 	must(t, os.WriteFile(key, github.PrivateKeyPEM, 0o600))
-	s := &server{t: t, hub: github}
+	s := &server{t: t, hub: github, dir: clitest.TempDir(t)}
 	if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--model-url=") }) {
 		flags = append(flags, "--model-url="+noModel(t))
 	}
 	cmd := clitest.Command(t, slices.Concat([]string{
 		"serve", "--listen=127.0.0.1:0", "--github-url=" + github.URL, fmt.Sprint("--app-id=", github.AppID), "--private-key-file=" + key,
-		"--webhook-secret=" + github.WebhookSecret, "--data-dir=" + clitest.TempDir(t), "--agent-command=" + agent,
+		"--webhook-secret=" + github.WebhookSecret, "--data-dir=" + s.dir, "--agent-command=" + agent,
 	}, flags)...)
-	cmd.Env = append(cmd.Env, npmSettings(t)...)
+	cmd.Env = slices.Concat(cmd.Env, npmSettings(t), []string{"ANTHROPIC_API_KEY=dummy-key"})
 	s.url = "http://" + startListening(t, cmd, regexp.MustCompile(`msg=listening address=(\S+)`))
 	s.process = cmd.Process
 	github.SetWebhookURL(s.url + "/webhook")
@@ -101,7 +101,12 @@ func startListening(t *testing.T, cmd *exec.Cmd, announcement *regexp.Regexp) st
 
 func (s *server) addRepo(files map[string]string) *hub.Repo {
 	s.t.Helper()
-	repo, err := s.hub.AddRepo(s.hub.Install("acme"), "project", hub.Seed{Clone: newCheckout(s.t, files)})
+	return s.addClone("project", newCheckout(s.t, files))
+}
+
+func (s *server) addClone(name, checkout string) *hub.Repo {
+	s.t.Helper()
+	repo, err := s.hub.AddRepo(s.hub.Install("acme"), name, hub.Seed{Clone: checkout})
 	must(s.t, err)
 	return repo
 }

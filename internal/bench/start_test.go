@@ -13,32 +13,6 @@ import (
 	"github.com/ralphbot/ralphbot/internal/standin/hub"
 )
 
-// benchWake counts from before a person's request to GitHub until the agent's first command.
-func benchWake(t *testing.T) {
-	const rounds = 7
-	s := newServer(t, `now=`+stamp+`
-		if grep -q 'Step ask' ".agent/tasks/$RALPH_TASK_ID.json" && ! grep -q Blue; then
-			echo "<promise>DECIDE:which colour, at $now?</promise>"
-		else
-			echo "$RALPH_TASK_ID $now" >work.txt; `+claim+`
-		fi`, noRateLimits)
-	repo := s.addRepo(sources(10, 1))
-	task := s.loop(repo, loopTasks).timePerCommit()
-	var labels, replies []time.Duration
-	for range rounds {
-		number, labelled := s.label(repo, "## Tasks\n\n- [ ] Step ask\n")
-		labels = append(labels, stamped(t, s.awaitComment(repo, number, "which colour, at")).Sub(labelled))
-		s.awaitComment(repo, number, "**Waiting for you")
-		replied := time.Now()
-		_, err := repo.As(hub.Maintainer).Comment(number, "Blue.")
-		must(t, err)
-		s.awaitComment(repo, number, ready)
-		replies = append(replies, s.lastStamp(repo).Sub(replied))
-	}
-	compare("label to running agent", median(labels), "a task", task, 4)
-	compare("reply to running agent", median(replies), "a task", task, 4)
-}
-
 // benchSecondLoop measures the time from the label to the agent in a repository that already has a snapshot.
 func benchSecondLoop(t *testing.T) {
 	const rounds = 3
@@ -79,7 +53,7 @@ func nodeProject(t *testing.T) map[string]string {
 		files[name] = string(text)
 	}
 	files[".gitignore"] = "node_modules/\n"
-	files[".github/ralph.yml"] = "setup: [" + npmInstall + "]\n" + strings.Replace(checked, "grep -q TASK work.txt", "test -s node_modules/probot/package.json", 1)
+	files[configPath] = "setup: [" + npmInstall + "]\n" + strings.Replace(checked, "grep -q TASK work.txt", "test -s node_modules/probot/package.json", 1)
 	return files
 }
 

@@ -82,7 +82,7 @@ func TestNoStepOffSetUpsPathIsADeadEnd(t *testing.T) {
 	b.click("button", "Create GitHub App for acme")
 	b.click("button", "Request it from an owner")
 	b.sees("#repositories.bad", "waits for an owner of acme")
-	w.hub.ApproveInstallations()
+	p.maintainer.ApproveInstallations()
 	b.click("#repositories button", "Try again")
 	b.sees("#repositories.good", "installed on 1 repository")
 	b.sees("#webhook.bad", "did not arrive")

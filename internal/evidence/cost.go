@@ -11,6 +11,9 @@ func Cost(u metering.Usage) string {
 	if u.Requests == 0 {
 		return ""
 	}
+	if share := u.CachedPercent(); share > 0 {
+		return fmt.Sprintf("%s, %d%% of input cached", Amount(u), share)
+	}
 	return Amount(u)
 }
 

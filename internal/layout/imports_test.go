@@ -129,7 +129,7 @@ func purePackagesStayPure(files []file, report reporter) {
 	allowed := []string{
 		"bytes", "cmp", "crypto/sha256", "encoding/json", "errors", "fmt", "hash/crc32", "iter", "maps", "math", "regexp",
 		"slices", "sort", "strconv", "strings", "time", "unicode", "unicode/utf8", "github.com/agnivade/levenshtein",
-		module + "internal/config", module + "internal/plan",
+		module + "internal/config", module + "internal/plan", module + "internal/prose",
 	}
 	impure := regexp.MustCompile(`^time\.(Now|Since|Until|Sleep|After|Tick|NewTi|Load|Local)|^fmt\.(Print|Scan)`)
 	for _, f := range withoutTests(files) {

@@ -246,3 +246,20 @@ func stateInPlan(t plan.Task) TaskState {
 }
 
 func taskID(number int) string { return fmt.Sprintf("TASK-%d", number) }
+
+// FirstTask is the id of a first plan's first task.
+const FirstTask = "TASK-1"
+
+// PlannerMayBuild reports whether the planner may build a plan of one task itself. It may if this is the first
+// plan, nothing has to come before its task, and the config gives both roles to the same agent.
+func PlannerMayBuild(l Loop) bool {
+	const planner, builder = string(roles.Planner), string(roles.Builder)
+	c := l.Config
+	sameAgent := c.Agent.For(planner) == c.Agent.For(builder) && c.Model.For(planner) == c.Model.For(builder) && c.Args.For(planner) == c.Args.For(builder)
+	isFirst := len(l.Tasks) == 0 && l.LastTask == 0 && len(l.FollowUps) == 0 && !l.Adopted()
+	return sameAgent && isFirst && !needsApproval(l) && l.NoChecks != questions.AddChecks
+}
+
+func needsApproval(l Loop) bool {
+	return (l.Config.ApprovePlan || hasOutsidersText(l) || l.Issue.Edited) && !l.Approved
+}

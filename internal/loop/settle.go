@@ -65,7 +65,7 @@ func blockingQuestion(l *Loop, action Action) (questions.Question, bool) {
 	effort := *effortOf(l, action.Role, action.TaskID)
 	t := l.task(action.TaskID)
 	switch {
-	case action.Role == roles.Builder && (l.Config.ApprovePlan || hasOutsidersText(*l) || l.Issue.Edited) && !l.Approved:
+	case action.Role == roles.Builder && needsApproval(*l):
 		return approvalQuestion(*l), true
 	case action.Role == roles.Builder && t.stuck(l.Config.Limits.AttemptsPerTask):
 		return stuckQuestion(*t), true

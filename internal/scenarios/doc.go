@@ -6,6 +6,7 @@
 //
 //	repo/…       the repository's base commit
 //	tasks.json   the plan, kept outside the repository
+//	request.md   if present, prose for the planner, in place of that
 //	tools.sh     shell functions for the agents, after testdata/tools.sh
 //	build.sh     the agent in that role; likewise setup.sh, plan.sh and review.sh
 //	prepare.sh   changes the repository after its base commit, as by adding a tag

@@ -134,3 +134,11 @@ func write(t *testing.T, path, text string) {
 	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(t, os.WriteFile(path, []byte(text), mode))
 }
+
+// taskFile names the file that the run is given.
+func (s scenario) taskFile() string {
+	if s.files["request.md"] != "" {
+		return "request.md"
+	}
+	return "tasks.json"
+}

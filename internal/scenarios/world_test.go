@@ -35,7 +35,7 @@ func (s *suite) play(t *testing.T, c scenario) {
 		scenario: c, t: t, dir: t.TempDir(), repo: s.repository(t, c.repository(), c.files["prepare.sh"]),
 		data: filepath.Join(s.dir, "data"), branch: c.kind + "-" + c.name,
 	}
-	write(t, filepath.Join(w.dir, "tasks.json"), c.files["tasks.json"])
+	write(t, filepath.Join(w.dir, w.taskFile()), c.files[c.taskFile()])
 	runs := append([]run{c.First}, c.Then...)
 	for i, r := range runs {
 		if r.NewLoop {
@@ -52,7 +52,7 @@ func (s *suite) play(t *testing.T, c scenario) {
 }
 
 func (w *world) command(r run) *exec.Cmd {
-	args := append([]string{"run", filepath.Join(w.dir, "tasks.json"), "--json", "--branch", w.branch, "--data-dir", w.data}, r.Args...)
+	args := append([]string{"run", filepath.Join(w.dir, w.taskFile()), "--json", "--branch", w.branch, "--data-dir", w.data}, r.Args...)
 	cmd := clitest.Command(w.t, args...)
 	cmd.Dir = w.repo
 	if *downloads {

@@ -42,7 +42,8 @@ func TestADiffIsReadByFile(t *testing.T) {
 func FuzzADiffLosesNoFile(f *testing.F) {
 	f.Add(patch)
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, want := len(readDiff(text)), strings.Count("\n"+text, "\ndiff --git "); got != want {
+		want := strings.Count("\n"+text, "\ndiff --git ")
+		if got := len(readDiff(text)); got != want {
 			t.Errorf("%q has %d files, want %d", text, got, want)
 		}
 	})

@@ -138,7 +138,8 @@ func (b *timelineBuilder) start(e loop.Started) {
 	m.Agent = e.Agent
 	m.taskID = e.TaskID
 	m.occasion = fmt.Sprint("in iteration ", m.Iteration)
-	if m.Diff = b.files.url(diffName(m.Iteration)); m.Diff != "" {
+	m.Diff = b.files.url(diffName(m.Iteration))
+	if m.Diff != "" {
 		m.Links = append(m.Links, link{Text: "Changes", URL: m.Diff})
 	}
 	if e.Model != "" {

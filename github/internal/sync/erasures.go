@@ -41,12 +41,7 @@ func (s *loopSync) rewordPull(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(loop.Title(s.loop), erase.Mark) && s.view.Erasures.Echoes != s.loop.Erasures.Echoes {
-		if err := s.setTitle(ctx, pull); err != nil {
-			return err
-		}
-	}
-	return s.editPull(ctx, pull)
+	return s.editPull(ctx, pull, strings.Contains(loop.Title(s.loop), erase.Mark) && s.view.Erasures.Echoes != s.loop.Erasures.Echoes)
 }
 
 // reword brings a comment that has been posted up to date.

@@ -46,10 +46,11 @@ func (s *loopSync) syncPull(ctx context.Context) error {
 	if pull.State != "open" {
 		return nil
 	}
-	if err := s.editPull(ctx, pull); err != nil || !ready {
+	retitle, err := s.titleIsOutdated(ctx, pull, ready)
+	if err != nil {
 		return err
 	}
-	if err := s.retitle(ctx, pull); err != nil {
+	if err := s.editPull(ctx, pull, retitle); err != nil || !ready {
 		return err
 	}
 	if pull.Draft {
@@ -64,36 +65,27 @@ func (s *loopSync) syncPull(ctx context.Context) error {
 	return nil
 }
 
-// retitle brings the title up to date with the work, unless it is a person's.
-func (s *loopSync) retitle(ctx context.Context, pull client.PullRequest) error {
-	if pull.Title == render.PullTitle(s.loop) || pull.User.ID != s.bot.ID {
-		return nil
+// titleIsOutdated reports whether the title of a pull request that becomes ready differs from the work's, and is not a person's.
+func (s *loopSync) titleIsOutdated(ctx context.Context, pull client.PullRequest, ready bool) (bool, error) {
+	if !ready || pull.Title == render.PullTitle(s.loop) || pull.User.ID != s.bot.ID {
+		return false, nil
 	}
 	events, err := s.repo.History(ctx, pull.Number)
-	if err != nil || slices.ContainsFunc(events.Only("renamed"), func(e client.IssueEvent) bool { return e.Actor.ID != s.bot.ID }) {
-		return err
-	}
-	return s.setTitle(ctx, pull)
-}
-
-func (s *loopSync) setTitle(ctx context.Context, pull client.PullRequest) error {
-	edit := map[string]string{"title": render.PullTitle(s.loop)}
-	_, err := client.Send[struct{}](ctx, s.repo.API, http.MethodPatch, fmt.Sprintf("pulls/%d", pull.Number), edit)
-	return client.Wrap("editing the pull request's title", err)
+	return !slices.ContainsFunc(events.Only("renamed"), func(e client.IssueEvent) bool { return e.Actor.ID != s.bot.ID }), err
 }
 
 // draftLag is how far the body of a draft may fall behind its loop, measured by the loop's UpdatedAt.
 const draftLag = 30 * time.Minute
 
 // draftIsRecent reports whether an edit of the draft's body, which costs two requests, can wait. While tasks
-// go on, it waits until the commits have doubled or draftLag has passed. The status comment shows each commit.
+// go on, it waits until draftLag has passed. The status comment shows each commit.
 func (s *loopSync) draftIsRecent() bool {
 	if !s.view.Intact || s.view.PullNumber == 0 || s.view.PullHash == "" || s.view.ReadyAt != "" || !s.onlyProgress() {
 		return false
 	}
 	_, tooSoon := s.nextProgressEdit()
 	shown := len(s.page().Shown())
-	return tooSoon || s.view.PullCommits <= shown && shown < 2*s.view.PullCommits && s.loop.UpdatedAt.Sub(s.view.PullAt) < draftLag
+	return tooSoon || s.view.PullCommits <= shown && s.loop.UpdatedAt.Sub(s.view.PullAt) < draftLag
 }
 
 // forgetSuperseded makes way for a new pull request, if the old one was closed
@@ -114,11 +106,23 @@ func (s *loopSync) forgetSuperseded(ctx context.Context) error {
 	return nil
 }
 
-func (s *loopSync) editPull(ctx context.Context, pull client.PullRequest) error {
+type pullEdit struct {
+	Title string `json:"title,omitempty"`
+	Body  string `json:"body,omitempty"`
+}
+
+func (s *loopSync) editPull(ctx context.Context, pull client.PullRequest, retitle bool) error {
 	s.view.OffDefault = pull.Base.Ref != pull.Base.Repo.DefaultBranch
+	var edit pullEdit
+	if retitle {
+		edit.Title = render.PullTitle(s.loop)
+	}
 	body, err := render.PullBody(s.page(), pull.Body, s.marker)
-	if err == nil && body != pull.Body {
-		_, err = client.Send[struct{}](ctx, s.repo.API, http.MethodPatch, fmt.Sprintf("pulls/%d", pull.Number), map[string]string{"body": body})
+	if body != pull.Body {
+		edit.Body = body
+	}
+	if err == nil && edit != (pullEdit{}) {
+		_, err = client.Send[struct{}](ctx, s.repo.API, http.MethodPatch, fmt.Sprintf("pulls/%d", pull.Number), edit)
 	}
 	if err == nil {
 		s.view.PullHash, err = s.pullHash()

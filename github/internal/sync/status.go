@@ -10,6 +10,7 @@ import (
 	"github.com/ralphbot/ralphbot/github/internal/ratelimit"
 	"github.com/ralphbot/ralphbot/github/internal/render"
 	"github.com/ralphbot/ralphbot/github/internal/source"
+	"github.com/ralphbot/ralphbot/internal/loop"
 )
 
 const statusKey = "status"
@@ -26,6 +27,9 @@ func (s *loopSync) syncStatus(ctx context.Context) error {
 	}
 	want := statusHash(s.marked(statusKey, body))
 	if s.view.StatusHash == want && (s.view.Intact || s.view.StatusAt.Equal(s.loop.UpdatedAt)) {
+		return nil
+	}
+	if s.progressIsRecent() {
 		return nil
 	}
 	if until, tooSoon := s.nextProgressEdit(); tooSoon {
@@ -47,8 +51,36 @@ func (s *loopSync) syncStatus(ctx context.Context) error {
 	s.view.ProgressAt = time.Time{}
 	if s.onlyProgress() {
 		s.view.ProgressAt = time.Now()
+		s.view.Milestone = milestoneOf(s.loop)
 	}
 	return nil
+}
+
+// A milestone is the part of a working loop's state whose every change is worth an edit. GitHub allows an installation
+// only 500 writes an hour, so a task that goes well has one. The last has none, since the end comes next.
+type milestone struct {
+	Done, Total, Retries int
+	Repair               loop.RepairStage
+	// Command is the one that a slow check of the base has come to.
+	Command string
+}
+
+func milestoneOf(l loop.Loop) milestone {
+	m := milestone{Repair: l.Repair.Stage, Command: l.Preparing.Command}
+	m.Done, m.Total = l.Progress()
+	m.Done = max(0, min(m.Done, m.Total-1))
+	for _, t := range l.Tasks {
+		m.Retries += max(0, t.Attempts-1)
+	}
+	return m
+}
+
+// progressLag is how old a status may get before any progress is worth an edit.
+const progressLag = 15 * time.Minute
+
+// progressIsRecent reports whether the status is near enough to a loop that is simply at work.
+func (s *loopSync) progressIsRecent() bool {
+	return s.view.Intact && s.view.StatusHash != "" && s.onlyProgress() && time.Since(s.view.ProgressAt) < progressLag && s.view.Milestone == milestoneOf(s.loop)
 }
 
 // progressEvery is the least time between two edits that tell of nothing but progress.

@@ -39,6 +39,8 @@ type View struct {
 	// ProgressAt is when the status was written, if it told of nothing but progress.
 	ProgressAt time.Time `json:"progress_at,omitzero"`
 
+	// Milestone is how far the loop had come then.
+	Milestone milestone `json:"milestone,omitzero"`
 	// Comments holds the ids of all other comments, or skipped, by their keys.
 	Comments map[string]int64 `json:"comments,omitempty"`
 	// DeletedQuestions is copied from the loop once the open question's comment has been looked for.

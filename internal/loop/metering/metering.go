@@ -15,6 +15,8 @@ type Usage struct {
 	InputTokens  int64   `json:"input_tokens"`
 	OutputTokens int64   `json:"output_tokens"`
 	CostUSD      float64 `json:"cost_usd"`
+	// CachedTokens are the part of InputTokens that the provider read from its cache.
+	CachedTokens int64 `json:"cached_tokens,omitempty"`
 	// EstimatedUSD is the part of CostUSD for which a model's price or a provider's count of tokens was missing.
 	EstimatedUSD float64 `json:"estimated_usd,omitempty"`
 	// UnpricedTokens are not included in CostUSD. Only loops that the first release stored have any.
@@ -28,6 +30,7 @@ func (u Usage) Plus(v Usage) Usage {
 		InputTokens:    u.InputTokens + v.InputTokens,
 		OutputTokens:   u.OutputTokens + v.OutputTokens,
 		CostUSD:        u.CostUSD + v.CostUSD,
+		CachedTokens:   u.CachedTokens + v.CachedTokens,
 		EstimatedUSD:   u.EstimatedUSD + v.EstimatedUSD,
 		UnpricedTokens: u.UnpricedTokens + v.UnpricedTokens,
 	}
@@ -35,8 +38,11 @@ func (u Usage) Plus(v Usage) Usage {
 
 // Minus returns what was used beyond an earlier reading.
 func (u Usage) Minus(v Usage) Usage {
-	return u.Plus(Usage{-v.Requests, -v.InputTokens, -v.OutputTokens, -v.CostUSD, -v.EstimatedUSD, -v.UnpricedTokens})
+	return u.Plus(Usage{-v.Requests, -v.InputTokens, -v.OutputTokens, -v.CostUSD, -v.CachedTokens, -v.EstimatedUSD, -v.UnpricedTokens})
 }
+
+// CachedPercent is the share of the input that came from the provider's cache, rounded down.
+func (u Usage) CachedPercent() int64 { return 100 * u.CachedTokens / max(1, u.InputTokens) }
 
 // Estimated reports whether enough of the cost is an estimate to show in cents, or all of it is.
 func (u Usage) Estimated() bool {

@@ -159,8 +159,9 @@ func listInstallationRequests(c *call) ([]installationRequest, error) {
 	return append([]installationRequest{}, page(c, c.server.registration.requests)...), nil
 }
 
-// ApproveInstallations does what an owner does for the installations that a member has asked for.
-func (s *Server) ApproveInstallations() {
+// ApproveInstallations does what an owner does when a member has asked for the App.
+func (a Actor) ApproveInstallations() {
+	s := a.repo.server
 	s.change(func() {
 		for _, request := range s.registration.requests {
 			manifestFlow{s}.install(request.installation)

@@ -27,6 +27,8 @@ func launchClaude(j job) launch {
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			// Background work keeps the CLI alive and gives several results.
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
+			// They begin each conversation with the latest commits, ahead of all that stays the same, and teach how to commit.
+			"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1",
 		},
 		files: []sandbox.File{homeFile(".claude/CLAUDE.md", "@"+sandbox.Workspace+"/AGENTS.md\n")},
 	}

@@ -40,6 +40,8 @@ type Attempt struct {
 	Agent Choice
 	// Head is the commit that the agent starts from.
 	Head string
+	// OnlyPlans means that the caller wants a plan, and no task built.
+	OnlyPlans bool
 
 	Agents    *Agents
 	Workspace *workspace.Workspace
@@ -75,7 +77,10 @@ func (a *Attempt) Run(ctx context.Context, box *Sandbox) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	run, err := a.runAgent(ctx)
+	run, drafted, err := a.takeDraft(ctx)
+	if err == nil && !drafted {
+		run, err = a.runAgent(ctx)
+	}
 	stopServices()
 	if err != nil {
 		return Result{}, err
@@ -212,6 +217,7 @@ func (a *Attempt) request(ctx context.Context) (agent.Request, error) {
 		return request, err
 	}
 	holds := prompt.Sandbox{Resumed: request.Resume != "", Restored: a.box.restored, Kept: a.box.kept, Lost: a.box.lost, Browser: a.box.HasBrowser()}
+	holds.MayBuild = a.mayDraft()
 	request.Prompt, err = prompt.Render(l, it, prompt.Background{Instructions: string(instructions), Memory: string(remembered)}, holds)
 	if it.Role == roles.Builder {
 		request.OnStop = a.stopHook(request.Prompt)

@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,7 +70,7 @@ func (a *Attempt) readPlan(ctx context.Context, t agentRun) (record.Outcome, err
 		a.Step.Delete(record.UnfinishedName(splitting))
 	} else {
 		planned.Brief = brief
-		if err := a.keepNotes(ctx, prompt.PRD, prompt.Summary, prompt.Scenarios); err != nil {
+		if err := cmp.Or(a.keepNotes(ctx, prompt.PRD, prompt.Summary, prompt.Scenarios), a.keepDraft(ctx, t, planned)); err != nil {
 			return record.Outcome{}, err
 		}
 	}

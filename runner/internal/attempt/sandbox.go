@@ -32,6 +32,9 @@ type Sandbox struct {
 	saving sync.Mutex
 }
 
+// Task returns the one whose next attempt can go on here, or "".
+func (s *Sandbox) Task() string { return s.task }
+
 // Close removes the sandbox, if it is open.
 func (s *Sandbox) Close() {
 	if s.Sandbox != nil {

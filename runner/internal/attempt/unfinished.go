@@ -38,7 +38,7 @@ func (a *Attempt) loadUnfinished(ctx context.Context, task string) (string, erro
 	if err != nil || len(pack) == 0 {
 		return "", err
 	}
-	if err := a.Mirror.Import(ctx, pack); err != nil {
+	if err := a.Mirror.Restore(ctx, string(commit), pack); err != nil {
 		if !repo.Refused(err) || a.Mirror.Has(ctx, string(commit)) {
 			return "", err
 		}

@@ -45,7 +45,7 @@ func Open(ctx context.Context, step *record.Step, from Origin, dir string) (*Bra
 	if err != nil {
 		return nil, fmt.Errorf("finding the commits' author: %w", err)
 	}
-	mirror, err := repo.OpenMirror(ctx, dir)
+	mirror, err := repo.OpenMirror(ctx, dir, from.Remote)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (b *Branch) restore(ctx context.Context, step *record.Step, commit string) 
 	}
 	pack, err := step.File(ctx, record.PackName(commit))
 	if err == nil && len(pack) > 0 {
-		err = b.Mirror.Import(ctx, pack)
+		err = b.Mirror.Restore(ctx, commit, pack)
 	} else if err == nil {
 		_, err = b.fetch(ctx, commit)
 	}
@@ -129,7 +129,7 @@ func (b *Branch) fetch(ctx context.Context, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return b.Mirror.Fetch(ctx, remote, ref)
+	return b.Mirror.At(remote).Fetch(ctx, ref)
 }
 
 func (b *Branch) fetchBranch(ctx context.Context, name string) (string, error) {

@@ -52,7 +52,7 @@ func (b *Branch) recordSigningRef(ctx context.Context, step *record.Step, remote
 	}
 	step.Forget(signingFile)
 	if _, left, ok := strings.Cut(string(last), " "); ok {
-		_ = b.Mirror.SetRef(ctx, remote, left, "") // it may never have been made
+		_ = b.Mirror.At(remote).SetRef(ctx, left, "") // it may never have been made
 	}
 	return ref, nil
 }

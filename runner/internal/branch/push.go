@@ -26,7 +26,7 @@ func (b *Branch) pushTo(ctx context.Context, step *record.Step, branch, expected
 	if err := b.fence(ctx, step, branch, commit); err != nil {
 		return err
 	}
-	err = b.Mirror.Push(ctx, remote, branch, expected, commit)
+	err = b.Mirror.At(remote).Push(ctx, branch, expected, commit)
 	if refusal, is := errors.AsType[*repo.Refusal](err); is && refusal.Moved {
 		return ErrMoved
 	}
@@ -56,7 +56,7 @@ func (b *Branch) ReadCI(ctx context.Context, step *record.Step) (*ciaccess.Expos
 	}
 	const defaultRef = "HEAD"
 	baseRef := "refs/heads/" + step.Loop.Base
-	tips, err := b.Mirror.RemoteTips(ctx, remote, defaultRef, baseRef)
+	tips, err := b.Mirror.At(remote).RemoteTips(ctx, defaultRef, baseRef)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (b *Branch) PushPreview(ctx context.Context, step *record.Step) (loop.Previ
 	if err := saveAsHolder(ctx, step, nil); err != nil {
 		return loop.PreviewPushed{}, err
 	}
-	if err := b.Mirror.SetRef(ctx, remote, step.Loop.PreviewRef(head), head); err != nil {
+	if err := b.Mirror.At(remote).SetRef(ctx, step.Loop.PreviewRef(head), head); err != nil {
 		return loop.PreviewPushed{}, b.refused(ctx, step, err)
 	}
 	b.removePreview(ctx, step)
@@ -104,7 +104,7 @@ func (b *Branch) removePreview(ctx context.Context, step *record.Step) {
 	}
 	remote, err := b.remote(ctx)
 	if err == nil {
-		err = b.Mirror.SetRef(ctx, remote, step.Loop.PreviewRef(step.Loop.Previewed), "")
+		err = b.Mirror.At(remote).SetRef(ctx, step.Loop.PreviewRef(step.Loop.Previewed), "")
 	}
 	if err != nil {
 		step.Log.Warn("removing the ref of a preview", "error", err)

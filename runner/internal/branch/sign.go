@@ -28,17 +28,17 @@ func (b *Branch) signed(ctx context.Context, step *record.Step, id string, c ori
 	defer func() {
 		ctx, done := record.WithGrace(ctx)
 		defer done()
-		if b.Mirror.SetRef(ctx, remote, c.Ref, "") == nil {
+		if b.Mirror.At(remote).SetRef(ctx, c.Ref, "") == nil {
 			step.Delete(signingFile)
 		}
 	}()
-	if err := b.Mirror.SetRef(ctx, remote, c.Ref, id); err != nil {
+	if err := b.Mirror.At(remote).SetRef(ctx, c.Ref, id); err != nil {
 		return "", b.refused(ctx, step, err)
 	}
 	if err := sign(ctx, c); err != nil {
 		return "", fmt.Errorf("having the commit signed: %w", err)
 	}
-	id, err = b.Mirror.Fetch(ctx, remote, c.Ref)
+	id, err = b.Mirror.At(remote).Fetch(ctx, c.Ref)
 	if err != nil {
 		return "", err
 	}

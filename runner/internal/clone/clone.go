@@ -70,7 +70,7 @@ func (c Clone) Create(ctx context.Context, box *sandbox.Sandbox, l loop.Loop, co
 	if strings.HasPrefix(remote.URL, "http") {
 		names.URL = remote.URL
 	}
-	names.Tags, err = c.Mirror.FetchTags(ctx, remote, commit)
+	names.Tags, err = c.Mirror.At(remote).FetchTags(ctx, commit)
 	if err != nil {
 		return fmt.Errorf("fetching the tags: %w", err)
 	}

@@ -82,7 +82,7 @@ func (c Clone) fetchSubmodule(ctx context.Context, s submodule) (bool, error) {
 	}
 	remote, err := c.Source.Submodule(ctx, origin.Submodule{Path: s.path, URL: s.URL})
 	if err == nil {
-		_, err = c.Mirror.Fetch(ctx, remote, s.commit)
+		_, err = c.Mirror.At(remote).FetchWhole(ctx, s.commit)
 	}
 	if errors.Is(err, origin.ErrOutOfReach) || errors.Is(err, repo.ErrNoBranch) || repo.Refused(err) {
 		return false, nil

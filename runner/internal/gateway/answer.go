@@ -58,7 +58,7 @@ func (e *exchange) charge() {
 	}
 	tokens, estimated := e.meter.Tokens(e.gateway.since(e.sent))
 	usd, priced := e.cost(e.meter.Model, tokens)
-	spent := metering.Usage{InputTokens: tokens.Prompt(), OutputTokens: tokens.Output, CostUSD: usd}
+	spent := metering.Usage{InputTokens: tokens.Prompt(), CachedTokens: tokens.CacheRead, OutputTokens: tokens.Output, CostUSD: usd}
 	if estimated || !priced {
 		spent.EstimatedUSD = usd
 	}

@@ -30,7 +30,7 @@ const (
 func commitBoth(t testing.TB, before, changed files) *repo.Mirror {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "mirror.git")
-	m, err := repo.OpenMirror(t.Context(), dir)
+	m, err := repo.OpenMirror(t.Context(), dir, nil)
 	must(t, err)
 	var stream strings.Builder
 	for i, tree := range []files{before, changed} {

@@ -27,7 +27,7 @@ func BenchmarkHistory(b *testing.B) {
 	ctx := b.Context()
 	log, err := exec.CommandContext(ctx, "git", "--git-dir", *historyDir, "log", "--no-merges", "--min-parents=1", "-n", strconv.Itoa(*historyCommits), "--format=%h %s").Output()
 	must(b, err)
-	m, err := repo.OpenMirror(ctx, *historyDir)
+	m, err := repo.OpenMirror(ctx, *historyDir, nil)
 	must(b, err)
 	commits := 0
 	stopped := 0

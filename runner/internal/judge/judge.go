@@ -65,6 +65,8 @@ type Shell struct {
 	// OnFailure is called when a check has failed, before it is run again. It may be nil.
 	OnFailure func(Result) error
 
+	// LeaveAfterRed reports whether a check, and all after it, are left out once a required one has failed. It may be nil.
+	LeaveAfterRed func(config.Check) bool
 	// servers is set while checks run.
 	servers *servers
 }
@@ -145,8 +147,13 @@ func (sh Shell) each(ctx context.Context, checks []config.Check, run func(Shell,
 		return []Result{*failed}, nil
 	}
 	results := make([]Result, len(checks))
+	red := false
 	for i, check := range checks {
+		if red && sh.LeaveAfterRed != nil && sh.LeaveAfterRed(check) {
+			return results[:i], nil
+		}
 		results[i], err = run(sh, ctx, check)
+		red = red || check.Required && results[i].Outcome == verdicts.Failed
 		if err != nil {
 			return nil, err
 		}

@@ -31,22 +31,31 @@ func ForTask(l loop.Loop, task loop.Task, changed []string) []config.Check {
 		}
 		checks = append(checks, check)
 	}
-	return append(checks, Verify(task)...)
+	if repeats(checks, task.Verify) {
+		return cheapFirst(l, checks)
+	}
+	return append(cheapFirst(l, checks), Verify(task)...)
+}
+
+// repeats reports whether a verify command is that of a required check, which need not run twice.
+func repeats(checks []config.Check, verify string) bool {
+	return slices.ContainsFunc(checks, func(c config.Check) bool { return c.Required && c.Dir == "" && c.Command == strings.TrimSpace(verify) })
 }
 
 // ForHead returns all checks, and the verify command of every task that ralphbot finished.
 func ForHead(l loop.Loop) []config.Check {
-	checks := slices.Clone(l.Config.Checks)
+	skipped := func(c config.Check) bool { return l.Waivers[c.Name] == verdicts.SkipCheck }
+	checks := slices.DeleteFunc(slices.Clone(l.Config.Checks), skipped)
 	seen := map[string]bool{"": true}
 	for _, task := range l.Tasks {
-		if (task.State == loop.Done || task.State == loop.Skipped) && !seen[task.Verify] {
+		if (task.State == loop.Done || task.State == loop.Skipped) && !seen[task.Verify] && !repeats(checks, task.Verify) {
 			check := Verify(task)[0]
 			check.Required = !task.Outranked && task.Patch == ""
 			seen[task.Verify] = check.Required
 			checks = append(checks, check)
 		}
 	}
-	return slices.DeleteFunc(checks, func(c config.Check) bool { return l.Waivers[c.Name] == verdicts.SkipCheck })
+	return slices.DeleteFunc(checks, skipped)
 }
 
 // ForProof returns the checks to run against the parent's code, to show that a task's new tests

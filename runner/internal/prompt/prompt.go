@@ -70,6 +70,8 @@ type view struct {
 // Sandbox is what the agent's sandbox holds.
 type Sandbox struct {
 	Browser bool
+	// MayBuild means that what a planner changes in it can become the commit of a plan's only task.
+	MayBuild bool
 	// Resumed means that the agent still has the conversation of its last attempt.
 	Resumed bool
 	// Restored means that earlier work was applied to the head, which may have moved since.

@@ -10,6 +10,8 @@ const (
 	Memory = "MEMORY.md"
 	// Recipe holds a repaired recipe as a config file.
 	Recipe = "ralph.yml"
+	// Draft holds the final message of a planner that has built its only task, until that is judged.
+	Draft = "unfinished/draft.md"
 	// Logs begins the names of the checks' output.
 	Logs = "logs/"
 )

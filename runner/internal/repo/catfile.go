@@ -29,8 +29,8 @@ var objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // object is what git cat-file says of one object. It has no id if there is no such object.
 type object struct {
-	id   string
-	size int
+	id, kind string
+	size     int
 	// data is the start of the contents, as far as they were asked for.
 	data string
 }
@@ -159,7 +159,7 @@ func parseHeader(line string) object {
 	if err != nil || size < 0 {
 		return object{}
 	}
-	return object{id: fields[0], size: size}
+	return object{id: fields[0], kind: fields[1], size: size}
 }
 
 func (c *catFile) start(m *Mirror, mode batchMode) error {

@@ -22,6 +22,9 @@ import (
 // MaxPack bounds what one task may add to the repository, compressed. It is also GitHub's limit for one file.
 const MaxPack = 100 << 20
 
+// HistoryPath is the route of the gateway at which a sandbox's git asks for the blobs that it lacks.
+const HistoryPath = "/history"
+
 //go:embed checkout.sh
 var checkoutScript string
 
@@ -62,19 +65,44 @@ const exitKilled = 128 + 9
 
 // Create fills an empty sandbox with a commit, its history and its names.
 func (c Checkout) Create(ctx context.Context, commit string, names Names) error {
-	if err := c.withHistory(ctx, append(slices.Collect(maps.Values(names.Tags)), commit), "create", commit, names.Base, names.URL); err != nil || len(names.Tags) == 0 {
+	history := func(w io.Writer) error {
+		return History{c.Mirror}.write(ctx, w, append(slices.Collect(maps.Values(names.Tags)), commit), "", commit)
+	}
+	if err := c.withPack(ctx, history, "create", c.shallow(), commit, names.Base, names.URL, "http://"+sandbox.GatewayAddr+HistoryPath); err != nil || len(names.Tags) == 0 {
 		return err
 	}
 	return c.Box.WriteFiles(ctx, sandbox.File{Path: ".git/packed-refs", Data: []byte(names.packedRefs())})
 }
 
-// withHistory runs a function on a pack of the revisions. Its first argument says where that history is cut off.
-func (c Checkout) withHistory(ctx context.Context, revisions []string, function string, args ...string) error {
-	shallow, _ := os.ReadFile(filepath.Join(c.Mirror.dir, "shallow")) // absent unless a remote is a shallow clone
-	history, sink := io.Pipe()
-	defer history.Close()
-	go func() { sink.CloseWithError(c.Mirror.writePack(ctx, sink, revisions)) }()
-	return c.script(ctx, history, nil, slices.Concat([]string{function, string(shallow)}, args)...)
+// shallow says where the mirror's history is cut off. It is not, unless a remote is a shallow clone.
+func (c Checkout) shallow() string {
+	ends, _ := os.ReadFile(filepath.Join(c.Mirror.dir, "shallow"))
+	return string(ends)
+}
+
+// withPack runs a function of checkout.sh on the pack that write gives.
+func (c Checkout) withPack(ctx context.Context, write func(io.Writer) error, args ...string) error {
+	pack, sink := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		written <- write(sink)
+		_ = sink.Close()
+	}()
+	err := c.script(ctx, pack, nil, args...)
+	var failed error
+	select {
+	case failed = <-written: // it is the cause, if the pack was cut short
+	default:
+	}
+	_ = pack.Close()
+	return cmp.Or(failed, err)
+}
+
+// since writes what a sandbox with base checked out needs for the commits.
+func (c Checkout) since(ctx context.Context, base string, commits ...string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		return History{c.Mirror}.write(ctx, w, append(slices.Clone(commits), "^"+base), base, commits...)
+	}
 }
 
 // Settle undoes changes to tracked files, and keeps whatever else set-up and
@@ -89,21 +117,17 @@ func (c Checkout) MoveTo(ctx context.Context, base, commit, unfinished string) e
 	if commit == base && unfinished == "" {
 		return nil
 	}
-	pack, err := c.Mirror.Pack(ctx, base, strings.Fields(commit+" "+unfinished)...)
-	if err != nil {
-		return err
+	commits := []string{commit}
+	if unfinished != "" {
+		commits = append(commits, unfinished, unfinished+"^")
 	}
-	return c.script(ctx, bytes.NewReader(pack), nil, "move", base, commit, unfinished)
+	return c.withPack(ctx, c.since(ctx, base, commits...), "move", base, commit, unfinished)
 }
 
 // CatchUp is MoveTo for a newer base with the same .gitattributes: it takes the
 // commit's line endings as they are, like Create.
 func (c Checkout) CatchUp(ctx context.Context, base, commit string) error {
-	pack, err := c.Mirror.Pack(ctx, base, commit)
-	if err != nil {
-		return err
-	}
-	return c.script(ctx, bytes.NewReader(pack), nil, "catch_up", base, commit)
+	return c.withPack(ctx, c.since(ctx, base, commit), "catch_up", base, commit)
 }
 
 // Undo restores the tracked files that differ from the checked-out commit, and

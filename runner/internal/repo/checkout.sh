@@ -22,15 +22,18 @@ sync_workspace_git() {
 	echo "$1" >.git/refs/heads/ralph
 }
 
+# receive stores a pack, whose trees may name blobs that it lacks.
+receive() { ours index-pack --stdin --promisor >/dev/null; }
+
 # without copies the lines that a file lacks.
 without() { sort -u | sort - "$1" "$1" | uniq -u; }
 
 # index_holds succeeds if our index holds the given commit.
 index_holds() { read -r indexed <"$own/indexed" && [ "$indexed" = "$1" ]; } 2>/dev/null
 
-# create takes the ends of a shallow history, a commit, the branch that it is on and that branch's address.
+# create takes the ends of a shallow history, a commit, the branch that it is on, that branch's address, and the address of old blobs.
 create() {
-	shallow=$1 base=$3 url=$4
+	shallow=$1 base=$3 url=$4 history=$5
 	set -- "$2"
 	git init -q --bare --template= "$own"
 	git init -q --template= -b ralph .
@@ -45,11 +48,12 @@ create() {
 	# Git need not wait for the disk: a sandbox is thrown away, and a snapshot is flushed as a whole.
 	printf '[core]\n fsync = none\n[pack]\n writeReverseIndex = false\n' >>"$own/config"
 	echo "$own/objects" >.git/objects/info/alternates
-	ours index-pack --stdin >/dev/null
+	receive
 	: >"$own/leftovers"
 	write_lfs_filter
 	printf '%s\n' "$base" >"$own/base"
 	[ -z "$url" ] || git remote add origin -- "$url"
+	printf '[remote "ralphbot"]\n url = %s\n promisor = true\n partialCloneFilter = blob:none\n skipFetchAll = true\n' "$history" >>.git/config
 	move_base "$1"
 	ours read-tree "$1"
 	keep_line_ends
@@ -189,7 +193,7 @@ switch() {
 }
 
 catch_up() {
-	ours index-pack --stdin >/dev/null
+	receive
 	: >"$own/info/attributes"
 	(export GIT_INDEX_FILE="$own/next" && ours read-tree "$2" && keep_line_ends && rm "$own/next")
 	switch "$1" "$2"
@@ -197,7 +201,7 @@ catch_up() {
 }
 
 move() {
-	ours index-pack --stdin >/dev/null
+	receive
 	switch "$1" "$2"
 	if [ -n "$3" ]; then
 		# A conflict leaves its markers for the agent.

@@ -146,7 +146,7 @@ func TestLineEndingsThatWereCommittedAgainstTheAttributesAreNoChange(t *testing.
 	p.person(`printf 'x\r\n' >'old [1].txt'; printf 'x\r\ny\n' >mixed.bat; git add .
 		printf '*.txt text\n*.bat eol=crlf\n' >.gitattributes; git add .gitattributes; git commit -qm attributes`)
 	var err error
-	p.base, err = p.Fetch(t.Context(), p.remote, "refs/heads/main")
+	p.base, err = p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 	must(t, err)
 	d := p.workspace()
 	d.agent("touch -d 2001-01-01 *")
@@ -165,7 +165,7 @@ func TestLineEndingsOfANewerBaseAreNoChange(t *testing.T) {
 	p := newProject(t)
 	fetch := func(script string) string {
 		p.person(script + "; git commit -qm more")
-		tip, err := p.Fetch(t.Context(), p.remote, "refs/heads/main")
+		tip, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 		must(t, err)
 		return tip
 	}
@@ -211,7 +211,7 @@ func TestAChangeIsTakenOrNamedAsLeftOut(t *testing.T) {
 			p.person(`mkdir .agent; touch .agent/rule kept.log; printf '[submodule "sub"]\npath = sub\nurl = ./sub\n' >.gitmodules; git add -f .
 				git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; git commit -qm more`)
 			var err error
-			p.base, err = p.Fetch(t.Context(), p.remote, "refs/heads/main")
+			p.base, err = p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 			must(t, err)
 			d := p.workspace()
 			d.agent("touch lock setup.log")

@@ -37,7 +37,9 @@ func (m *Mirror) Edit(ctx context.Context, tree string, entries []Entry) (string
 	}
 	// Git refuses to write a tree that refers to a missing blob.
 	id, err := m.output(ctx, call{args: []string{"write-tree"}, env: index.env()})
-	return strings.TrimSpace(id), err
+	id = strings.TrimSpace(id)
+	m.complete.Store(id, true)
+	return id, err
 }
 
 // tempIndex is a git index for one caller. It has no working tree, so no file of a tree is written on the host.

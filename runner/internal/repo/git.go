@@ -19,10 +19,12 @@ import (
 
 // call is one run of git.
 type call struct {
-	args   []string
-	env    []string
-	stdin  io.Reader
-	stdout io.Writer
+	// settings go before the command.
+	settings []string
+	args     []string
+	env      []string
+	stdin    io.Reader
+	stdout   io.Writer
 }
 
 // gitError keeps git's stderr, which says more than its exit status.
@@ -61,7 +63,7 @@ var hostSettings = []string{
 
 // command prepares git to work on the mirror, with none of the inherited variables that would point it elsewhere.
 func (m *Mirror) command(ctx context.Context, c call) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(hostSettings, c.args)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(hostSettings, c.settings, c.args)...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_SSL_")
 	})

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,9 +48,9 @@ func newProject(t *testing.T) project {
 	p := project{t: t, remote: origin.Remote{URL: t.TempDir()}}
 	p.person("git init -q -b main; echo one >a; echo two >b; echo '*.log' >.gitignore; git add .; git commit -qm base")
 	var err error
-	p.Mirror, err = OpenMirror(t.Context(), filepath.Join(t.TempDir(), "mirror.git"))
+	p.Mirror, err = OpenMirror(t.Context(), filepath.Join(t.TempDir(), "mirror.git"), func(context.Context) (origin.Remote, error) { return p.remote, nil })
 	must(t, err)
-	p.base, err = p.Fetch(t.Context(), p.remote, "refs/heads/main")
+	p.base, err = p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 	must(t, err)
 	return p
 }

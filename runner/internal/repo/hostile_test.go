@@ -127,9 +127,10 @@ func TestOnlySmallObjectsAreUnpacked(t *testing.T) {
 		p := newProject(t)
 		tree := p.person(fmt.Sprintf("head -c %d /dev/zero >a; git add a; git write-tree", size))
 		pack := p.person("echo " + tree + " | git pack-objects -q --revs --stdout; echo end")
+		before := p.count("objects/pack/*.pack")
 		must(t, p.Import(t.Context(), []byte(strings.TrimSuffix(pack, "end"))))
+		equal(t, "new packs", p.count("objects/pack/*.pack")-before, packs)
 		equal(t, "changes", p.changed(p.base, tree), "a")
-		equal(t, "packs", p.count("objects/pack/*.pack"), packs)
 	}
 }
 

@@ -38,9 +38,45 @@ func (m *Mirror) Import(ctx context.Context, pack []byte) error {
 	return m.quarantine(ctx, call{args: []string{"index-pack", "--strict", "--stdin"}, stdin: bytes.NewReader(pack)})
 }
 
+// Restore is Import for a commit's pack that was stored, perhaps by another machine. That builds on the files of the commit's parents.
+func (m *Mirror) Restore(ctx context.Context, commit string, pack []byte) error {
+	err := m.Import(ctx, pack)
+	if !Refused(err) {
+		return err
+	}
+	var parents string
+	if m.inQuarantine(func(env []string, _ string) (err error) {
+		if err := m.run(ctx, call{args: []string{"index-pack", "--stdin"}, env: env, stdin: bytes.NewReader(pack)}); err != nil {
+			return err
+		}
+		parents, err = m.output(ctx, call{args: []string{"rev-parse", commit + "^@"}, env: env})
+		return err
+	}) != nil {
+		return err
+	}
+	if err := m.completeAll(ctx, strings.Fields(parents)...); err != nil {
+		return err
+	}
+	return m.Import(ctx, pack)
+}
+
 // quarantine has git write objects to a temporary folder, and moves them in only if it succeeds.
 // Git makes some of its checks, such as that of .gitmodules, after it has written.
 func (m *Mirror) quarantine(ctx context.Context, c call) error {
+	return m.inQuarantine(func(env []string, incoming string) error {
+		c.env = append(c.env, env...)
+		if err := m.run(ctx, c); err != nil {
+			return err
+		}
+		if err := moveObjects(incoming, filepath.Dir(incoming)); err != nil {
+			return m.diskFault("importing a pack", err)
+		}
+		return nil
+	})
+}
+
+// inQuarantine calls use with a temporary folder for objects, and the variables that have git write there.
+func (m *Mirror) inQuarantine(use func(env []string, incoming string) error) error {
 	objects, err := filepath.Abs(filepath.Join(m.dir, "objects"))
 	if err != nil {
 		return err
@@ -51,14 +87,7 @@ func (m *Mirror) quarantine(ctx context.Context, c call) error {
 	}
 	defer os.RemoveAll(incoming)
 	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(objects) + `"` // unquoted, a colon would end the path
-	c.env = append(c.env, "GIT_OBJECT_DIRECTORY="+incoming, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quoted)
-	if err := m.run(ctx, c); err != nil {
-		return err
-	}
-	if err := moveObjects(incoming, objects); err != nil {
-		return m.diskFault("importing a pack", err)
-	}
-	return nil
+	return use([]string{"GIT_OBJECT_DIRECTORY=" + incoming, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quoted}, incoming)
 }
 
 // moveObjects moves commits and a pack's index last, so that after a crash Has is

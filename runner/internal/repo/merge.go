@@ -11,6 +11,13 @@ import (
 // Merge makes a commit that merges theirs into ours, with the markers of any
 // conflict left in its files. It is the same commit for the same arguments.
 func (m *Mirror) Merge(ctx context.Context, ours, theirs string, author origin.Author, at time.Time) (string, error) {
+	bases, err := m.git(ctx, "merge-base", "--all", ours, theirs)
+	if err == nil || saidNo(err) {
+		err = m.completeAll(ctx, append(strings.Fields(bases), ours, theirs)...)
+	}
+	if err != nil {
+		return "", err
+	}
 	tree, _, err := m.mergeTree(ctx, ours, theirs)
 	if err != nil {
 		return "", err

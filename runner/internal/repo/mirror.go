@@ -13,6 +13,7 @@
 //     if it is too large or too deep (tree.go).
 //   - A git that was killed, or a full disk, is the host's fault. It is never
 //     reported as a fault in the agent's work (git.go).
+//   - Old blobs stay at the remote until something needs them (partial.go).
 //   - A push moves a branch only from where it was expected (remote.go).
 //   - The number of processes does not grow with the number of files (catfile.go).
 package repo
@@ -26,29 +27,36 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/ralphbot/ralphbot/internal/origin"
 	"github.com/ralphbot/ralphbot/runner/internal/dirlock"
 )
 
 // Mirror is the host's copy of one repository's objects. Goroutines, loops and processes may share it.
 type Mirror struct {
-	dir string
+	dir    string
+	origin Origin
 	// lock keeps Tidy from removing the mirror. It is nil for one that is being made or tidied.
 	lock *dirlock.Folder
 
 	contents, headers catFile
 	// withinLimits holds the ids of the trees that have passed checkLimits.
 	withinLimits sync.Map
+	// complete holds those whose blobs are all here.
+	complete sync.Map
 }
+
+// An Origin gives access to the repository that has the blobs which a mirror lacks.
+type Origin func(context.Context) (origin.Remote, error)
 
 var errGone = errors.New("the mirror was removed from the runner's disk")
 
 // OpenMirror opens the mirror in dir, and creates it if it is missing. It is in use until Close.
-func OpenMirror(ctx context.Context, dir string) (*Mirror, error) {
+func OpenMirror(ctx context.Context, dir string, from Origin) (*Mirror, error) {
 	for {
 		lock, err := dirlock.Share(ctx, dir)
 		if err == nil {
 			lock.Touch()
-			return &Mirror{dir: dir, lock: lock}, nil
+			return &Mirror{dir: dir, origin: from, lock: lock}, nil
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			err = createMirror(ctx, dir)

@@ -33,7 +33,7 @@ type oracle struct {
 
 func emptyMirror(t testing.TB) *Mirror {
 	t.Helper()
-	m, err := OpenMirror(t.Context(), filepath.Join(t.TempDir(), `a:"mirror".git`))
+	m, err := OpenMirror(t.Context(), filepath.Join(t.TempDir(), `a:"mirror".git`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -226,7 +226,7 @@ func TestEveryAnswerIsGitsOwn(t *testing.T) {
 func TestFilesAreAFileSystem(t *testing.T) {
 	p := newProject(t)
 	p.person("mkdir -p x/y; echo deep >x/y/z; echo run >x/run; chmod +x x/run; ln -s a link; git add .; git commit -qm more")
-	head, err := p.Fetch(t.Context(), p.remote, "refs/heads/main")
+	head, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 	must(t, err)
 	walked := func(paths ...string) (seen []string) {
 		files, err := p.Files(t.Context(), head, paths...)
@@ -252,7 +252,7 @@ func TestLFSFollowsTheRulesOfEveryFolderAbove(t *testing.T) {
 	p := newProject(t)
 	p.person(`mkdir -p x/y z; printf '[attr]big filter=lfs\n*.bin big\n' >.gitattributes; printf '*.bin -filter\n*.psd big\n' >x/.gitattributes
 		echo '* filter=lfs' >z/.gitattributes; git add .; git commit -qm rules`)
-	head, err := p.Fetch(t.Context(), p.remote, "refs/heads/main")
+	head, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 	must(t, err)
 	tracked, err := p.InLFS(t.Context(), head, []string{"a", "a.bin", "a.psd", "new/a.bin", "x/y/a.bin", "x/y/a.psd"})
 	must(t, err)

@@ -11,6 +11,9 @@ import (
 // Pack returns the objects that the wanted commits need beyond those of have.
 // A wanted name that begins with "^" is left out in the same way as have.
 func (m *Mirror) Pack(ctx context.Context, have string, want ...string) ([]byte, error) {
+	if err := m.completeAll(ctx, want[0]); err != nil {
+		return nil, err
+	}
 	var pack bytes.Buffer
 	err := m.writePack(ctx, &pack, slices.Concat(want, []string{"^" + have}))
 	return pack.Bytes(), err

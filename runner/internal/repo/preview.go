@@ -26,9 +26,9 @@ func (m *Mirror) Preview(ctx context.Context, from, to string, limit int, paths 
 	defer patch.Close()
 	go func() {
 		sink.CloseWithError(m.run(ctx, call{
-			args:   slices.Concat([]string{"diff-tree", "-r", "--patch", "--find-renames", "--ignore-submodules=none", from, to, "--"}, paths),
-			env:    []string{"GIT_LITERAL_PATHSPECS=1", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.bigFileThreshold", fmt.Sprint("GIT_CONFIG_VALUE_0=", maxComparedSize)},
-			stdout: sink,
+			args:     slices.Concat([]string{"diff-tree", "-r", "--patch", "--find-renames", "--ignore-submodules=none", from, to, "--"}, paths),
+			settings: []string{"--literal-pathspecs", "-c", fmt.Sprint("core.bigFileThreshold=", maxComparedSize)},
+			stdout:   sink,
 		}))
 	}()
 	return shortenPatch(patch, limit)

@@ -34,15 +34,15 @@ func TestPushIsCompareAndSwap(t *testing.T) {
 			first := p.commit(p.base+"^{tree}", p.base)
 			second := p.commit(p.base+"^{tree}", first)
 			for range 2 { // as after a crash between the push and its record
-				must(t, p.Push(t.Context(), p.remote, branch, "", first))
+				must(t, p.At(p.remote).Push(t.Context(), branch, "", first))
 			}
 			const where = "git for-each-ref --format='%(objectname)' refs/heads/feat"
 			before := p.person("b='" + branch + "'; " + c.person + "; " + where)
-			err := p.Push(t.Context(), p.remote, branch, first, second)
+			err := p.At(p.remote).Push(t.Context(), branch, first, second)
 			if c.refusal == "" {
 				must(t, err)
-				must(t, p.Push(t.Context(), p.remote, branch, first, second))
-				fetched, err := p.Fetch(t.Context(), p.remote, "refs/heads/"+branch)
+				must(t, p.At(p.remote).Push(t.Context(), branch, first, second))
+				fetched, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/"+branch)
 				must(t, err)
 				equal(t, "branch", fetched, second)
 				return
@@ -59,7 +59,7 @@ func TestPushIsCompareAndSwap(t *testing.T) {
 
 func TestAMissingBranchIsNamed(t *testing.T) {
 	p := newProject(t)
-	_, err := p.Fetch(t.Context(), p.remote, "refs/heads/absent")
+	_, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/absent")
 	equal(t, "ErrNoBranch", errors.Is(err, ErrNoBranch), true)
 }
 
@@ -88,10 +88,10 @@ func TestTheTokenIsInNoArgumentOrFile(t *testing.T) {
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 
 	remote := origin.Remote{URL: server.URL + "/.git", Token: token}
-	must(t, p.Push(t.Context(), remote, "ralph/1", "", p.commit(p.base+"^{tree}", p.base)))
-	_, err = p.Fetch(t.Context(), remote, "refs/heads/ralph/1")
+	must(t, p.At(remote).Push(t.Context(), "ralph/1", "", p.commit(p.base+"^{tree}", p.base)))
+	_, err = p.At(remote).Fetch(t.Context(), "refs/heads/ralph/1")
 	must(t, err)
-	_, err = p.Fetch(t.Context(), origin.Remote{URL: remote.URL}, "refs/heads/main")
+	_, err = p.At(origin.Remote{URL: remote.URL}).Fetch(t.Context(), "refs/heads/main")
 	equal(t, "refused without the token", err != nil, true)
 
 	traced, err := os.ReadFile(trace)

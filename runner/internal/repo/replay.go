@@ -13,6 +13,9 @@ import (
 // descends from it, and returns the resulting tree. With conflicts, which are
 // paths, that tree holds their markers.
 func (m *Mirror) Replay(ctx context.Context, from, tree, onto string) (merged string, conflicts []string, err error) {
+	if err := m.completeAll(ctx, from, tree, onto); err != nil {
+		return "", nil, err
+	}
 	// merge-tree takes commits and finds their base itself.
 	change, err := m.commitAt(ctx, time.Now(), tree, "Replayed work\n", origin.Author{Name: "ralphbot", Email: "ralphbot@localhost"}, []string{from})
 	if err != nil {

@@ -18,7 +18,7 @@ func TestReplayPutsAChangeOnALaterCommit(t *testing.T) {
 			p := newProject(t)
 			work := func(script string) string {
 				p.person("git checkout -q -B work main; " + script + "; git add -A; git commit -qm work")
-				commit, err := p.Fetch(t.Context(), p.remote, "refs/heads/work")
+				commit, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/work")
 				must(t, err)
 				return commit
 			}

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"io"
 	"strings"
 )
 
@@ -40,5 +41,6 @@ func (c Checkout) PlaceSubmodule(ctx context.Context, parent, path string, s Sub
 	if commit == "" {
 		return c.script(ctx, nil, nil, "empty_submodule", path)
 	}
-	return c.withHistory(ctx, []string{commit}, "submodule", commit, parent, path, s.Name)
+	history := func(w io.Writer) error { return c.Mirror.writePack(ctx, w, []string{commit}) }
+	return c.withPack(ctx, history, "submodule", c.shallow(), commit, parent, path, s.Name)
 }

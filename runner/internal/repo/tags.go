@@ -5,14 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/ralphbot/ralphbot/internal/origin"
 )
 
 // FetchTags returns the remote's tags that lie in a commit's history, as ids by ref, and makes sure
 // that the mirror holds them. The mirror keeps no ref for them, so one that is deleted is gone at once.
-func (m *Mirror) FetchTags(ctx context.Context, remote origin.Remote, commit string) (map[string]string, error) {
-	listing, err := m.output(ctx, call{env: credentials(remote), args: []string{"ls-remote", "--tags", "--", remote.URL}})
+func (r Remote) FetchTags(ctx context.Context, commit string) (map[string]string, error) {
+	listing, err := r.mirror.output(ctx, call{env: credentials(r.access), args: []string{"ls-remote", "--tags", "--", r.access.URL}})
 	if err != nil || listing == "" {
 		return nil, err
 	}
@@ -26,7 +24,7 @@ func (m *Mirror) FetchTags(ctx context.Context, remote origin.Remote, commit str
 			tags[name] = id
 		}
 	}
-	commits, err := m.git(ctx, "rev-list", commit)
+	commits, err := r.mirror.git(ctx, "rev-list", commit)
 	if err != nil {
 		return nil, err
 	}
@@ -36,16 +34,11 @@ func (m *Mirror) FetchTags(ctx context.Context, remote origin.Remote, commit str
 	for ref, id := range tags {
 		if _, reached := slices.BinarySearch(history, targets[ref]); !reached {
 			delete(tags, ref)
-		} else if found, _ := m.lookUp(ctx, id); found.id == "" {
+		} else if found, _ := r.mirror.lookUp(ctx, id); found.id == "" {
 			annotated = append(annotated, id)
 		}
 	}
-	if len(annotated) == 0 {
-		return tags, nil
-	}
-	return tags, m.run(ctx, call{env: credentials(remote), stdin: strings.NewReader(strings.Join(annotated, "\n") + "\n"), args: []string{
-		"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--stdin", "--", remote.URL,
-	}})
+	return tags, r.fetchObjects(ctx, annotated)
 }
 
 // Names are what a clone has beside its commits.

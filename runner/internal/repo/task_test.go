@@ -85,7 +85,7 @@ func TestMoreFilesStartNoMoreProcesses(t *testing.T) {
 	commandsFor := func(files int) string {
 		p := newProject(t)
 		p.person(fmt.Sprintf("for n in $(seq %d); do mkdir d$n; echo $n >d$n/f; done; git add .; git commit -qm more", files))
-		head, err := p.Fetch(t.Context(), p.remote, "refs/heads/main")
+		head, err := p.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 		must(t, err)
 		started()
 		changes, err := p.Changes(t.Context(), p.base, head)
@@ -121,7 +121,7 @@ func TestAPushOverHTTPThatGoesWrongHalfway(t *testing.T) {
 				backend.ServeHTTP(w, r)
 			})
 			ours := p.task(p.base, "ours")
-			err := p.Push(t.Context(), remote, "work", p.base, ours)
+			err := p.At(remote).Push(t.Context(), "work", p.base, ours)
 			if name == "the answer is lost" {
 				must(t, err)
 				equal(t, "the branch", p.person("git rev-parse work"), ours)
@@ -139,7 +139,7 @@ func TestTasksShareAMirrorWhileOthersGiveUp(t *testing.T) {
 	p := newProject(t)
 	other := p
 	var err error
-	other.Mirror, err = OpenMirror(t.Context(), p.dir)
+	other.Mirror, err = OpenMirror(t.Context(), p.dir, p.origin)
 	must(t, err)
 	defer other.Close()
 	var tasks sync.WaitGroup

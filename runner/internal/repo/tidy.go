@@ -50,7 +50,7 @@ func Tidy(ctx context.Context, dir string, unusedFor time.Duration) error {
 }
 
 func tidy(ctx context.Context, dir string, unusedFor time.Duration) error {
-	m := &Mirror{dir: dir}
+	u := upkeep{&Mirror{dir: dir}}
 	isMirror := strings.HasSuffix(dir, ".git")
 	unused, err := dirlock.Unused(dir)
 	switch {
@@ -59,43 +59,46 @@ func tidy(ctx context.Context, dir string, unusedFor time.Duration) error {
 	case !isMirror:
 		return unused.Remove()
 	case unused == nil:
-		return errors.Join(m.removeTempFiles(abandonedAge), m.repack(ctx))
+		return errors.Join(u.removeTempFiles(abandonedAge), u.repack(ctx))
 	}
 	info, err := unused.File.Stat()
-	if err == nil && (time.Since(info.ModTime()) >= unusedFor || m.damaged()) {
+	if err == nil && (time.Since(info.ModTime()) >= unusedFor || u.damaged()) {
 		// Renamed first, so that a crash leaves no half of a mirror.
 		unused.Path = tempName(dir)
 		return errors.Join(os.Rename(dir, unused.Path), unused.Remove())
 	}
-	err = errors.Join(err, m.removeTempFiles(0), m.dropPackedFetches(ctx))
+	err = errors.Join(err, u.removeTempFiles(0), u.dropPackedFetches(ctx))
 	unused.Unlock()
 	if err != nil {
 		return err
 	}
 	// The time is put back, so that tidying does not count as a use of the mirror.
-	return errors.Join(m.repack(ctx), os.Chtimes(dir, time.Time{}, info.ModTime()))
+	return errors.Join(u.repack(ctx), os.Chtimes(dir, time.Time{}, info.ModTime()))
 }
 
-func (m *Mirror) looseFiles() []string {
-	names, _ := fs.Glob(os.DirFS(m.dir), "objects/??/[0-9a-f]*") // the pattern is a constant
+// upkeep is the work that Tidy does inside one mirror.
+type upkeep struct{ mirror *Mirror }
+
+func (u upkeep) looseFiles() []string {
+	names, _ := fs.Glob(os.DirFS(u.mirror.dir), "objects/??/[0-9a-f]*") // the pattern is a constant
 	return names
 }
 
 // damaged reports whether a loss of power has left an object empty. Git does
 // not wait for the disk after it writes a loose object. A damaged mirror is removed and made again.
-func (m *Mirror) damaged() bool {
-	return slices.ContainsFunc(m.looseFiles(), func(name string) bool {
-		info, err := os.Lstat(filepath.Join(m.dir, name))
+func (u upkeep) damaged() bool {
+	return slices.ContainsFunc(u.looseFiles(), func(name string) bool {
+		info, err := os.Lstat(filepath.Join(u.mirror.dir, name))
 		return err == nil && info.Size() == 0
 	})
 }
 
 // removeTempFiles removes the temporary files of at least that age.
-func (m *Mirror) removeTempFiles(age time.Duration) (problems error) {
+func (u upkeep) removeTempFiles(age time.Duration) (problems error) {
 	for _, pattern := range tempFiles {
-		names, _ := fs.Glob(os.DirFS(m.dir), pattern) // the patterns are constants
+		names, _ := fs.Glob(os.DirFS(u.mirror.dir), pattern) // the patterns are constants
 		for _, name := range names {
-			path := filepath.Join(m.dir, name)
+			path := filepath.Join(u.mirror.dir, name)
 			if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) >= age {
 				problems = errors.Join(problems, os.RemoveAll(path))
 			}
@@ -106,27 +109,27 @@ func (m *Mirror) removeTempFiles(age time.Duration) (problems error) {
 
 // dropPackedFetches deletes the refs that crashed fetches left and that git has since packed.
 // Unlike a file, a packed ref does not say how old it is.
-func (m *Mirror) dropPackedFetches(ctx context.Context) error {
-	if packed, _ := os.ReadFile(filepath.Join(m.dir, "packed-refs")); !strings.Contains(string(packed), " refs/fetching/") {
+func (u upkeep) dropPackedFetches(ctx context.Context) error {
+	if packed, _ := os.ReadFile(filepath.Join(u.mirror.dir, "packed-refs")); !strings.Contains(string(packed), " refs/fetching/") {
 		return nil
 	}
-	deletions, err := m.output(ctx, call{args: []string{"for-each-ref", "--format=delete %(refname)", "refs/fetching"}})
+	deletions, err := u.mirror.output(ctx, call{args: []string{"for-each-ref", "--format=delete %(refname)", "refs/fetching"}})
 	if err != nil {
 		return err
 	}
-	return m.run(ctx, call{args: []string{"update-ref", "--stdin"}, stdin: strings.NewReader(deletions)})
+	return u.mirror.run(ctx, call{args: []string{"update-ref", "--stdin"}, stdin: strings.NewReader(deletions)})
 }
 
 // repack combines small packs and loose objects. It drops no object, since no ref holds the commits of a running loop.
-func (m *Mirror) repack(ctx context.Context) error {
-	packs, _ := fs.Glob(os.DirFS(m.dir), "objects/pack/*.pack")
-	if len(packs) <= maxPacks && len(m.looseFiles()) <= maxLoose || space.Of(m.dir).Cramped() != nil {
+func (u upkeep) repack(ctx context.Context) error {
+	packs, _ := fs.Glob(os.DirFS(u.mirror.dir), "objects/pack/*.pack")
+	if len(packs) <= maxPacks && len(u.looseFiles()) <= maxLoose || space.Of(u.mirror.dir).Cramped() != nil {
 		return nil
 	}
-	held, err := dirlock.Share(ctx, m.dir)
+	held, err := dirlock.Share(ctx, u.mirror.dir)
 	if err != nil {
 		return err
 	}
 	defer held.Unlock()
-	return m.run(ctx, call{args: []string{"repack", "--quiet", "-d", "-n", "--geometric=2", "--no-write-bitmap-index"}})
+	return u.mirror.run(ctx, call{args: []string{"repack", "--quiet", "-d", "-n", "--geometric=2", "--no-write-bitmap-index"}})
 }

@@ -55,13 +55,13 @@ func TestTidySparesWhatIsInUse(t *testing.T) {
 
 func TestTidyRollsUpPacksAndLosesNoCommit(t *testing.T) {
 	p := newProject(t)
-	user, err := OpenMirror(t.Context(), filepath.Join(t.TempDir(), "user.git"))
+	user, err := OpenMirror(t.Context(), filepath.Join(t.TempDir(), "user.git"), nil)
 	must(t, err)
 	defer user.Close()
-	_, err = user.Fetch(t.Context(), p.remote, "refs/heads/main")
+	_, err = user.At(p.remote).Fetch(t.Context(), "refs/heads/main")
 	must(t, err)
 	head := p.base
-	for range maxPacks + 1 {
+	for range maxPacks { // the fetch has made one
 		next := p.commit(p.base+"^{tree}", head)
 		pack, err := p.Pack(t.Context(), head, next)
 		must(t, errors.Join(err, user.run(t.Context(), call{args: []string{"index-pack", "--stdin"}, stdin: bytes.NewReader(pack)})))
@@ -102,9 +102,9 @@ func TestTidyRollsUpLooseObjects(t *testing.T) {
 	must(t, p.run(t.Context(), call{args: []string{"-c", "fastimport.unpackLimit=1000000", "fast-import", "--quiet"}, stdin: strings.NewReader(blobs.String())}))
 	last, err := p.WriteBlob(t.Context(), []byte("last"))
 	must(t, err)
-	equal(t, "too many loose objects", len(p.looseFiles()) > maxLoose, true)
+	equal(t, "too many loose objects", len(upkeep{p.Mirror}.looseFiles()) > maxLoose, true)
 	must(t, Tidy(t.Context(), filepath.Dir(p.dir), 0))
-	equal(t, "loose objects", len(p.looseFiles()), 0)
+	equal(t, "loose objects", len(upkeep{p.Mirror}.looseFiles()), 0)
 	text, err := p.ReadBlob(t.Context(), last, 10)
 	equal(t, "the last one", fmt.Sprint(text, err), "last<nil>")
 }

@@ -50,20 +50,20 @@ func (m *Mirror) Tree(ctx context.Context, commit string) (string, error) {
 }
 
 // boundedTree returns the id of a tree, or of a commit's tree, and an *Unusable if that is over
-// the limits. Call it before a command that holds all of a tree in memory, such as git diff-tree.
+// the limits. Call it before a command that holds all of a tree in memory, such as git diff-tree,
+// or that reads its files, which it fetches if they are missing.
 func (m *Mirror) boundedTree(ctx context.Context, name string) (string, error) {
 	tree, err := m.resolve(ctx, name+"^{tree}")
 	if err != nil {
 		return "", err
 	}
-	if _, ok := m.withinLimits.Load(tree.id); ok {
-		return tree.id, nil
+	if _, ok := m.withinLimits.Load(tree.id); !ok {
+		if err := m.checkLimits(ctx, tree); err != nil {
+			return "", err
+		}
+		m.withinLimits.Store(tree.id, true)
 	}
-	if err := m.checkLimits(ctx, tree); err != nil {
-		return "", err
-	}
-	m.withinLimits.Store(tree.id, true)
-	return tree.id, nil
+	return tree.id, m.completeTree(ctx, tree.id)
 }
 
 // checkLimits measures a tree with git ls-tree, which prints each entry as it

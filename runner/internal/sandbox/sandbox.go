@@ -130,13 +130,14 @@ func (s *Sandbox) roundTrip(ctx context.Context, request wire.Request, exchange 
 	}
 	defer channel.Close()
 	results := make(chan *wire.Result, 1)
-	go func() { results <- lastResult(requests) }()
+	counted := &countedChannel{Channel: channel}
+	go func() { results <- lastResult(requests, &counted.progress) }()
 	defer context.AfterFunc(ctx, func() { _, _ = channel.SendRequest(wire.CancelRequest, false, nil) })()
 	if err := request.Send(channel); err != nil {
 		return 0, s.broken(err)
 	}
 	if exchange != nil {
-		if err := exchange(channel); err != nil {
+		if err := exchange(counted); err != nil {
 			return 0, err
 		}
 	}
@@ -153,12 +154,32 @@ func (s *Sandbox) roundTrip(ctx context.Context, request wire.Request, exchange 
 	}
 }
 
+// countedChannel counts what is read of its two streams.
+type countedChannel struct {
+	ssh.Channel
+	progress wire.Progress
+}
+
+func (c *countedChannel) Read(data []byte) (int, error) {
+	return io.TeeReader(c.Channel, &c.progress).Read(data)
+}
+
+func (c *countedChannel) Stderr() io.ReadWriter {
+	stderr := c.Channel.Stderr()
+	return struct {
+		io.Reader
+		io.Writer
+	}{io.TeeReader(stderr, &c.progress), stderr}
+}
+
 // lastResult reads until the channel closes, since an unread request would stall the whole pipe.
-func lastResult(requests <-chan *ssh.Request) *wire.Result {
+func lastResult(requests <-chan *ssh.Request, progress *wire.Progress) *wire.Result {
 	var last *wire.Result
 	for request := range requests {
 		var result wire.Result
-		if request.Type == wire.ResultRequest && ssh.Unmarshal(request.Payload, &result) == nil {
+		if request.Type == wire.PaceRequest {
+			progress.Answer(request)
+		} else if request.Type == wire.ResultRequest && ssh.Unmarshal(request.Payload, &result) == nil {
 			last = &result
 		}
 	}

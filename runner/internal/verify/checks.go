@@ -23,6 +23,9 @@ func (v *Verifier) run(ctx context.Context, c config.Config, commit string, chec
 	return v.inFreshSandbox(ctx, c, commit, func(box *workspace.Sandbox) ([]judge.Result, error) {
 		shell := box.Shell(v.Step)
 		shell.OnFailure = onFailure
+		if v.Step.Iteration.Number != 0 { // an agent waits to hear of it, whereas the final checks are a report
+			shell.LeaveAfterRed = func(check config.Check) bool { return judge.IsSlow(v.Step.Loop, check) }
+		}
 		results, err := shell.Check(ctx, checks)
 		if err != nil {
 			return nil, err

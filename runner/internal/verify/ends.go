@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ralphbot/ralphbot/internal/activity"
 	"github.com/ralphbot/ralphbot/internal/config"
@@ -52,7 +53,9 @@ func (v *Verifier) Final(ctx context.Context) (loop.FinalChecked, error) {
 	var passed []verdicts.CheckResult
 	var remaining []config.Check
 	for _, check := range judge.ForHead(l) {
-		i := slices.IndexFunc(known.Checks, func(r verdicts.CheckResult) bool { return r.Name == check.Name && r.Command == check.Command })
+		i := slices.IndexFunc(known.Checks, func(r verdicts.CheckResult) bool {
+			return r.Command == check.Command && (r.Name == check.Name || judge.IsVerify(r) && strings.HasPrefix(check.Name, verdicts.VerifyPrefix))
+		})
 		if known.Tree == tree && i >= 0 && known.Checks[i].Outcome == verdicts.Passed {
 			passed = append(passed, known.Checks[i])
 		} else {

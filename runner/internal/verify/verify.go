@@ -265,6 +265,9 @@ func (v *Verifier) setVerdict(ctx context.Context, r *Result, c config.Config, c
 	r.Verdict = v.verdict(tree, fmt.Sprintf("%04d", v.Step.Iteration.Number), v.runs[i].results)
 	if r.Verdict.Outcome() != verdicts.Passed {
 		r.Failure = new(failureOf(r.Verdict, v.Step.RefusedHosts()))
+		if ran := len(r.Verdict.Checks); ran < len(r.checks) && r.Verdict.Outcome() == verdicts.Failed {
+			r.Failure.Detail += fmt.Sprintf("\n\nThe checks from `%s` on have not run yet.", r.checks[ran].Name)
+		}
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ func (w *Workspace) OpenScratch(ctx context.Context, step *record.Step, agent Ag
 	spec, policy := agent.equip(l)
 	policy.Ecosystems = slices.Concat(policy.Ecosystems, environment.Registries)
 	session := w.host.Gateway.Session(policy)
-	spec.Gateway = session
+	spec.Gateway = w.Clone.WithHistory(session)
 	spec.Layers = w.host.installer.Layers(plan)
 	box, err := w.host.Backend.Start(ctx, spec)
 	if err != nil {

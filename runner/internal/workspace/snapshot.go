@@ -101,7 +101,7 @@ func (w *Workspace) ensureSnapshot(ctx context.Context, step *record.Step, e cat
 	session := w.host.Gateway.Session(policyOf(step.Loop))
 	spec := specFor(step.Loop, setupLabel)
 	spec.Snapshot = e.Key()
-	spec.Gateway = session
+	spec.Gateway = w.Clone.WithHistory(session)
 	spec.Layers = w.host.installer.Layers(plan)
 	var built *build
 	err = w.host.Backend.Snapshot(ctx, spec, func(box *sandbox.Sandbox) error {

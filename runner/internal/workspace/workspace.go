@@ -112,7 +112,7 @@ func (w *Workspace) Open(ctx context.Context, step *record.Step, r Request) (*Sa
 	spec.Layers = w.host.installer.Layers(from.plan)
 	session := w.host.Gateway.Session(policy)
 	connected := spec
-	connected.Gateway = session
+	connected.Gateway = w.Clone.WithHistory(session)
 	box, err := from.spares.Take(ctx, connected, r.Commit, r.Unfinished)
 	if err != nil {
 		return nil, err

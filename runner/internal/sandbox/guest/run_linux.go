@@ -43,14 +43,15 @@ func (g *guest) run(ctx context.Context, request wire.Request, input io.Reader, 
 		_, _ = io.Copy(feed, input)
 		_ = feed.Close()
 	}()
-	stdout, err := newOutput(channel)
+	pacer := &wire.Pacer{Channel: channel}
+	stdout, err := newOutput(pacer.Writer(channel))
 	if err != nil {
 		return 0, err
 	}
 	defer stdout.finish()
 	stderr := stdout
 	if !request.MergeOutput {
-		stderr, err = newOutput(channel.Stderr())
+		stderr, err = newOutput(pacer.Writer(channel.Stderr()))
 		if err != nil {
 			return 0, err
 		}

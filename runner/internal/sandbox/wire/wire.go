@@ -16,7 +16,7 @@ import (
 )
 
 // Version is both sides' SSH version line. It changes with any change that is not additive.
-const Version = "SSH-2.0-ralphbot_guest_2"
+const Version = "SSH-2.0-ralphbot_guest_3"
 
 // Channel types and channel requests.
 const (
