@@ -26,13 +26,13 @@ func (w *world) longer() *world {
 	return w
 }
 
-func TestAnIntactViewCostsTwoRequestsForMostTasks(t *testing.T) {
+func TestAnIntactViewCostsTwoRequestsForEachTask(t *testing.T) {
 	w := newWorld(t).planned().longer().commit(green).commit(green)
 	w.sync()
 	same(t, "with only a new time", w.start().apply(loop.Interrupted{}).later().sync(), nil)
 	same(t, "the third commit", w.commit(green).later().sync(), []string{"PATCH", "POST"})
 	contains(t, w.onlyPull().Body, "2 of 7")
-	same(t, "the fourth", w.commit(green).later().sync(), []string{"GET", "PATCH", "PATCH", "POST"})
+	same(t, "the fourth", w.commit(green).later().sync(), []string{"PATCH", "POST"})
 
 	w.commit(green).ask("Archived orders?").later().sync()
 	contains(t, w.onlyPull().Body, "5 of 7")
@@ -43,9 +43,13 @@ func TestAnIntactViewCostsTwoRequestsForMostTasks(t *testing.T) {
 }
 
 func TestProgressWaitsAMomentAndAQuestionDoesNot(t *testing.T) {
-	w := newWorld(t).planned().commit(green)
+	w := newWorld(t).planned().longer().commit(green)
 	w.sync()
 	w.apply(loop.Spent{Usage: metering.Usage{Requests: 1, CostUSD: 1}})
+	w.view.Intact = true
+	same(t, "with only a new cost", w.sync(), nil)
+	same(t, "with that cost, much later", w.later().sync(), []string{"PATCH"})
+	w.commit(green)
 	w.view.Intact = true
 	w.view.ProgressAt = time.Now()
 	if _, waits := github.RetryAfter(w.trySync()); !waits {
