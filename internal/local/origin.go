@@ -128,8 +128,9 @@ func (o *Origin) Edited() bool {
 }
 
 // Remote returns the checkout's path, which git uses as the remote.
-func (o *Origin) Remote(context.Context) (origin.Remote, error) {
-	return origin.Remote{URL: o.Root, LargeFiles: filepath.Join(o.gitDir, "lfs", "objects")}, nil
+func (o *Origin) Remote(ctx context.Context) (origin.Remote, error) {
+	shallow, err := o.git(ctx, "rev-parse", "--is-shallow-repository")
+	return origin.Remote{URL: o.Root, LargeFiles: filepath.Join(o.gitDir, "lfs", "objects"), Shallow: shallow == "true"}, err
 }
 
 // Submodule returns the user's own checkout of a submodule. Without one, it returns a public address,

@@ -21,6 +21,8 @@ type Remote struct {
 	Token string
 	// LargeFiles is where a repository on this machine keeps the objects of Git LFS.
 	LargeFiles string
+	// Shallow means that the repository has only the latest part of its history.
+	Shallow bool
 }
 
 // Authorization returns the value of the HTTP header that carries the token.

@@ -9,6 +9,7 @@ import (
 	"github.com/ralphbot/ralphbot/internal/loop/metering"
 	"github.com/ralphbot/ralphbot/internal/loop/questions"
 	"github.com/ralphbot/ralphbot/internal/loop/roles"
+	"github.com/ralphbot/ralphbot/internal/loop/verdicts"
 	"github.com/ralphbot/ralphbot/internal/text"
 )
 
@@ -16,15 +17,7 @@ import (
 func Status(p Page) (string, error) { return execute("status.md", statusOf(p)) }
 
 func statusOf(p Page) status {
-	s := status{Page: p, Action: loop.Next(p.Loop)}
-	if s.Action.Kind == loop.Push {
-		// A push takes a moment: show what follows it, and save an edit.
-		after := p.Loop
-		after.Pushed = after.Head
-		if next := loop.Next(after); next.Runs() {
-			s.Action = next
-		}
-	}
+	s := status{Page: p, Action: shownAction(p.Loop)}
 	s.Question, s.Asks = p.Asking()
 	if len(p.Running) > 0 && s.Action.Role == roles.Builder && p.Running[0].Role == roles.Builder {
 		s.Action.TaskID = p.Running[0].TaskID
@@ -32,6 +25,21 @@ func statusOf(p Page) status {
 	s.Current, _ = p.Task(s.Action.TaskID)
 	s.Feedback, _ = p.Unplanned()
 	return s
+}
+
+// shownAction looks past a step that takes a moment, since the status is not edited again when that step ends.
+func shownAction(l loop.Loop) loop.Action {
+	action := loop.Next(l)
+	switch {
+	case action.Kind == loop.Push:
+		l.Pushed = l.Head
+	case action.Kind == loop.CheckBase && len(l.Tasks) > 0 && l.Preparing.Command == "":
+		l.Baseline = &verdicts.Verdict{}
+	}
+	if next := loop.Next(l); next.Runs() {
+		return next
+	}
+	return action
 }
 
 type status struct {

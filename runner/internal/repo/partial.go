@@ -17,7 +17,12 @@ import (
 const promisor = "ralphbot"
 
 // partialRemote returns the variables with which git may leave blobs at a remote, and get them from there.
+// A shallow remote is never such a one: git would fetch the commit at which its history ends, and in that fetch
+// do so again, without end.
 func partialRemote(remote origin.Remote) []string {
+	if remote.Shallow {
+		return credentials(remote)
+	}
 	const section = "remote." + promisor + "."
 	settings := []setting{{section + "url", remote.URL}, {section + "promisor", "true"}, {section + "partialCloneFilter", "blob:none"}}
 	if filepath.IsAbs(remote.URL) {

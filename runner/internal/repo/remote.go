@@ -59,10 +59,13 @@ func (m *Mirror) At(access origin.Remote) Remote { return Remote{m, access} }
 // Fetch brings a branch of the mirror's Origin, or a commit by its full ref or id, into
 // the mirror and returns the commit. Its blobs come when they are needed.
 func (r Remote) Fetch(ctx context.Context, ref string) (string, error) {
+	if r.access.Shallow {
+		return r.FetchWhole(ctx, ref)
+	}
 	return r.fetch(ctx, partialRemote(r.access), ref, "--filter=blob:none", "--", promisor)
 }
 
-// FetchWhole is Fetch from another repository, with all blobs.
+// FetchWhole is Fetch with all blobs, and works for other repositories too.
 func (r Remote) FetchWhole(ctx context.Context, ref string) (string, error) {
 	return r.fetch(ctx, credentials(r.access), ref, "--", r.access.URL)
 }
