@@ -39,7 +39,7 @@ func benchMemory(t *testing.T) {
 		issues = append(issues, number)
 	}
 	for _, number := range issues {
-		s.awaitComment(repo, number, ready)
+		s.awaitReady(repo, number)
 	}
 	if n := arrived.Load(); n != agents {
 		t.Fatalf("%d agents ran, want %d", n, agents)

@@ -131,7 +131,7 @@ func benchModel(t *testing.T) {
 		s := newServer(t, command, noRateLimits, "--model-url="+provider.URL)
 		repo := s.addRepo(files)
 		number, _ := s.label(repo, issue)
-		s.awaitComment(repo, number, ready)
+		s.awaitReady(repo, number)
 		return seen
 	}
 	fix := measure(1, false)

@@ -122,31 +122,24 @@ func (s *server) label(repo *hub.Repo, plan string) (int, time.Time) {
 	return number, at
 }
 
-// awaitComment waits for a comment on the issue that has the text, and returns it.
-func (s *server) awaitComment(repo *hub.Repo, number int, text string) (body string) {
+// awaitReady waits until the issue's status says that its loop is complete.
+func (s *server) awaitReady(repo *hub.Repo, number int) {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.t.Context(), waitTimeout)
 	defer cancel()
 	err := s.hub.Wait(ctx, func() bool {
-		return slices.ContainsFunc(repo.Comments(number), func(c hub.Comment) bool {
-			body = c.Body
-			return strings.Contains(body, text)
-		})
+		return slices.ContainsFunc(repo.Comments(number), func(c hub.Comment) bool { return strings.Contains(c.Body, "**Ready") })
 	})
 	if err != nil {
-		s.t.Fatalf("waiting for %q: %v\n%v", text, err, repo.Comments(number))
+		s.t.Fatalf("waiting for the pull request: %v\n%v", err, repo.Comments(number))
 	}
-	return body
 }
-
-// ready begins the status of a loop that is complete.
-const ready = "**Ready"
 
 // finish takes an issue of that many tasks to its pull request, and returns when it was labelled.
 func (s *server) finish(repo *hub.Repo, tasks int) time.Time {
 	s.t.Helper()
 	number, labelled := s.label(repo, checklist(tasks))
-	s.awaitComment(repo, number, ready)
+	s.awaitReady(repo, number)
 	return labelled
 }
 

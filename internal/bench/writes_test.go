@@ -34,7 +34,7 @@ func benchWrites(t *testing.T) {
 		loop := func(tasks int) func() {
 			return func() {
 				number, _ := s.label(repo, strings.ReplaceAll(checklist(tasks), "- [ ] ", "Please: "))
-				s.awaitComment(repo, number, ready)
+				s.awaitReady(repo, number)
 			}
 		}
 		one, reads := s.countRequests(repo, loop(1))
@@ -62,7 +62,7 @@ func benchWrites(t *testing.T) {
 		time.Sleep(window - time.Since(began))
 		done := slices.DeleteFunc(repo.Pulls(), func(p hub.Pull) bool { return p.Draft })
 		for _, number := range issues {
-			s.awaitComment(repo, number, ready)
+			s.awaitReady(repo, number)
 		}
 		report(row{
 			what: "pull requests that are ready 70 s after 30 labels, within GitHub's limits", ours: fmt.Sprint(len(done)),

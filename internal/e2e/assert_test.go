@@ -21,7 +21,7 @@ func await(t *testing.T, what string, holds func() bool) {
 	deadline := time.After(waitLimit)
 	for !holds() {
 		select {
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(50 * time.Millisecond):
 		case <-deadline:
 			t.Fatalf("waited %s for %s", waitLimit, what)
 		}

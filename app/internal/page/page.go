@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"sync"
 
 	"github.com/ralphbot/ralphbot/internal/prose"
 )
@@ -43,17 +44,20 @@ type Frame struct {
 }
 
 // Template is a page in the layout, whose "content" is given a T.
-type Template[T any] struct{ parsed *template.Template }
+type Template[T any] struct{ parsed func() *template.Template }
 
-// Must parses the files of one page, and panics if they are faulty. Beside funcs,
+// Must parses the files of one page when it is first shown, since every sandbox starts this
+// program too. It panics then if they are faulty. Beside funcs,
 // which may be nil, they can call prose, markdown, nonce, and {{icon "check"}} for any symbol of icons.html.
 func Must[T any](files fs.FS, funcs template.FuncMap, patterns ...string) Template[T] {
-	layout := template.New("layout.html").Funcs(template.FuncMap{
-		"asset": assetURL, "icon": icon, "prose": markCode, "markdown": prose.HTML,
-		"nonce": rand.Text, // a browser does not load an address again that differs only after its #
-	}).Funcs(funcs)
-	layout = template.Must(layout.ParseFS(templates, "templates/layout.html", "templates/icons.html"))
-	return Template[T]{template.Must(layout.ParseFS(files, patterns...))}
+	return Template[T]{sync.OnceValue(func() *template.Template {
+		layout := template.New("layout.html").Funcs(template.FuncMap{
+			"asset": assetURL, "icon": icon, "prose": markCode, "markdown": prose.HTML,
+			"nonce": rand.Text, // a browser does not load an address again that differs only after its #
+		}).Funcs(funcs)
+		layout = template.Must(layout.ParseFS(templates, "templates/layout.html", "templates/icons.html"))
+		return template.Must(layout.ParseFS(files, patterns...))
+	})}
 }
 
 func icon(name string) template.HTML {
@@ -64,7 +68,7 @@ func icon(name string) template.HTML {
 // The navigation is shown only if the request has a Viewer.
 func (t Template[T]) Render(w http.ResponseWriter, r *http.Request, status int, frame Frame, data T) {
 	var body bytes.Buffer
-	err := t.parsed.Execute(&body, struct {
+	err := t.parsed().Execute(&body, struct {
 		Frame
 		Viewer Viewer
 		Data   T

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 
@@ -47,7 +48,7 @@ type Page struct {
 	Standing loopquery.Position
 }
 
-var templates = parse()
+var templates = sync.OnceValue(parse)
 
 func parse() *template.Template {
 	set := template.New("")
@@ -70,7 +71,7 @@ var blankLines = regexp.MustCompile(`\n{3,}`)
 // execute lets templates leave gaps where a part is absent, and closes them.
 func execute(name string, data any) (string, error) {
 	var out strings.Builder
-	if err := templates.ExecuteTemplate(&out, name, data); err != nil {
+	if err := templates().ExecuteTemplate(&out, name, data); err != nil {
 		return "", fmt.Errorf("rendering %s: %w", name, err)
 	}
 	return strings.TrimSpace(blankLines.ReplaceAllString(out.String(), "\n\n")), nil

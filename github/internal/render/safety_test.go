@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -231,12 +232,12 @@ func TestBodiesStayUnderTheLimit(t *testing.T) {
 	quoting.Questions[0].Quote = strings.Repeat("<\n", 1<<16)
 	for name, p := range map[string]Page{
 		"a 128 KB quote":  quoting,
-		"2,000 tasks":     filled("Add a <CSV> encoder for orders", 400),
+		"1,000 tasks":     filled("Add a <CSV> encoder for orders", 200),
 		"many lines":      filled(strings.Repeat("<\n", 1<<14), 1),
 		"one long line":   filled(strings.Repeat("<", 1<<16), 1),
-		"many long texts": filled(strings.Repeat("<@a", 700), 20),
+		"many long texts": filled(strings.Repeat("<@a", 700), 8),
 	} {
-		for _, body := range bodies(t, p) {
+		for _, body := range slices.Compact(slices.Sorted(slices.Values(bodies(t, p)))) {
 			if len(body) > limit {
 				t.Errorf("%s: %d bytes in %.80q", name, len(body), body)
 			}

@@ -37,12 +37,15 @@ func match(pattern, path []string, params map[string]string) bool {
 	if slices.Contains(spansSegments, pattern[0]) {
 		taken += len(path) - len(pattern)
 	}
+	if !match(pattern[1:], path[taken:], params) {
+		return false
+	}
 	value, err := url.PathUnescape(strings.Join(path[:taken], "/"))
 	if pattern[0] == "{path}" && value == "" {
 		value = "/" // the top folder
 	}
 	params[strings.Trim(pattern[0], "{}")] = value
-	return err == nil && match(pattern[1:], path[taken:], params)
+	return err == nil
 }
 
 // repositoryByID is GitHub's undescribed alias of /repos/{owner}/{repo}.
