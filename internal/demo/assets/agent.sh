@@ -64,7 +64,7 @@ exporter() {
 	*"maintainer answered"*) orders=open_orders lines=4 archived="left out" ;;
 	*)
 		cat <<'END'
-<promise>DECIDE:should the export include archived orders?
+<promise>DECIDE:Should the export include archived orders?
 The issue says "all orders", but `./orders list` hides archived ones.
 1. Leave them out (recommended). Matches the list.
 2. Include them. The totals will differ from the list.</promise>

@@ -185,9 +185,9 @@ type Proof struct {
 // Describe says in one line what the tests showed.
 func (p Proof) Describe() string {
 	if p.FailedBefore {
-		return "the new tests fail without the change: " + strings.Join(p.Files, ", ")
+		return "The new tests fail without the change: " + strings.Join(p.Files, ", ")
 	}
-	return "the new tests pass without the change too: " + strings.Join(p.Files, ", ")
+	return "The new tests pass without the change too: " + strings.Join(p.Files, ", ")
 }
 
 // Remark points a reviewer at part of a change.
