@@ -52,7 +52,11 @@ func (w *world) commits() int {
 	if !w.hasBranch() {
 		return 0
 	}
-	return len(strings.Fields(git(w.t, w.repo, "rev-list", "--min-parents=1", w.branch)))
+	commits := w.branch
+	if w.takesTurns() { // main also has the commits of the cases before
+		commits = "main.." + w.branch
+	}
+	return len(strings.Fields(git(w.t, w.repo, "rev-list", "--min-parents=1", commits)))
 }
 
 // accept holds the finished work against the project's own acceptance test, outside ralphbot.

@@ -19,21 +19,25 @@ func TestScenarios(t *testing.T) {
 	all := slices.DeleteFunc(loadAll(t), func(c scenario) bool { return (c.kind == "downloads") != *downloads })
 	clitest.Binary(t)
 	s := &suite{dir: clitest.TempDir(t)}
-	// Go's snapshot is the slow one: one case starts it first, and those that would wait for it come last.
-	isGo := func(c scenario) bool { return c.Project == "go" }
-	others := slices.DeleteFunc(slices.Clone(all), isGo)
+	play := func(c scenario) { t.Run(c.kind+"/"+c.name, func(t *testing.T) { s.play(t, c) }) }
 	queue := make(chan scenario, len(all))
-	inGo := slices.DeleteFunc(all, func(c scenario) bool { return !isGo(c) })
-	for _, c := range slices.Insert(inGo, min(1, len(inGo)), others...) {
+	for _, c := range slices.DeleteFunc(slices.Clone(all), scenario.takesTurns) {
 		queue <- c
 	}
 	close(queue)
-	// More than t.Parallel would allow, since several cases only wait for a timeout.
 	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) + 2 {
+	workers.Go(func() {
+		for _, c := range all {
+			if c.takesTurns() {
+				play(c)
+			}
+		}
+	})
+	// More than t.Parallel would allow, since several cases only wait for a timeout.
+	for range runtime.GOMAXPROCS(0) + 1 {
 		workers.Go(func() {
 			for c := range queue {
-				t.Run(c.kind+"/"+c.name, func(t *testing.T) { s.play(t, c) })
+				play(c)
 			}
 		})
 	}
@@ -85,21 +89,30 @@ type suite struct {
 	mu  sync.Mutex
 }
 
-// repository returns the repository whose only commit holds the files. Without files it has no commit.
-func (s *suite) repository(t *testing.T, files map[string]string, prepare string) string {
+// takesTurns reports whether a case shares one repository with the others of its project, one after
+// another. They then share a snapshot even if their files differ, and Go's is slow to make.
+func (s scenario) takesTurns() bool { return s.Project == "go" }
+
+// repository returns a repository whose last commit holds the case's files. Without files it has no commit.
+func (s *suite) repository(t *testing.T, c scenario) string {
 	t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	files := c.repository()
+	prepare := c.files["prepare.sh"]
 	dir := filepath.Join(s.dir, fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q", files, prepare))))
-	if _, err := os.Stat(dir); err == nil {
+	if c.takesTurns() {
+		dir = filepath.Join(s.dir, c.Project)
+	} else if _, err := os.Stat(dir); err == nil {
 		return dir
 	}
 	git(t, s.dir, "init", "--quiet", "--initial-branch=main", dir)
+	git(t, dir, "rm", "-r", "--quiet", "--ignore-unmatch", ".")
 	for path, text := range files {
 		write(t, filepath.Join(dir, path), text)
 	}
-	if len(files) > 0 {
-		git(t, dir, "add", "--all")
+	git(t, dir, "add", "--all")
+	if git(t, dir, "status", "--porcelain") != "" {
 		git(t, dir, "-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com", "commit", "--quiet", "--message=Start")
 	}
 	const identity = "export GIT_CONFIG_GLOBAL=/dev/null EMAIL=maintainer@example.com GIT_AUTHOR_NAME=maintainer GIT_COMMITTER_NAME=maintainer\n"

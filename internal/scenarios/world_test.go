@@ -32,7 +32,7 @@ type world struct {
 
 func (s *suite) play(t *testing.T, c scenario) {
 	w := &world{
-		scenario: c, t: t, dir: t.TempDir(), repo: s.repository(t, c.repository(), c.files["prepare.sh"]),
+		scenario: c, t: t, dir: t.TempDir(), repo: s.repository(t, c),
 		data: filepath.Join(s.dir, "data"), branch: c.kind + "-" + c.name,
 	}
 	write(t, filepath.Join(w.dir, w.taskFile()), c.files[c.taskFile()])
