@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ralphbot/ralphbot/internal/shellword"
 )
 
 // unknown replaces a part of a word whose value cannot be known without running the shell.
@@ -30,26 +32,12 @@ func parseShell(file, script string) *syntax.File {
 }
 
 func expand(parts []syntax.WordPart, variables map[string]string) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text.WriteString(part.Value)
-		case *syntax.SglQuoted:
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			text.WriteString(expand(part.Parts, variables))
-		case *syntax.ParamExp:
-			if part.Param != nil && variables[part.Param.Value] != "" && text.Len() < maxLookback {
-				text.WriteString(variables[part.Param.Value])
-			} else {
-				text.WriteString(unknown)
-			}
-		default:
-			text.WriteString(unknown)
+	return shellword.Expand(parts, func(part syntax.WordPart, length int) string {
+		if p, ok := part.(*syntax.ParamExp); ok && p.Param != nil && variables[p.Param.Value] != "" && length < maxLookback {
+			return variables[p.Param.Value]
 		}
-	}
-	return text.String()
+		return unknown
+	})
 }
 
 func arguments(call *syntax.CallExpr, variables map[string]string) []string {
