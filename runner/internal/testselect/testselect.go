@@ -97,7 +97,8 @@ func (s *selector) rewrite(command string, depth int) string {
 
 // inRunner returns the call with the files in place of its own paths, or "" if it calls no runner.
 func (s *selector) inRunner(words []string) string {
-	i := slices.IndexFunc(runners, func(r runner) bool { return r.call.MatchString(strings.Join(words, " ")) })
+	call := strings.Join(words, " ")
+	i := slices.IndexFunc(runners, func(r runner) bool { return r.call.MatchString(call) })
 	if i < 0 {
 		return ""
 	}
@@ -109,7 +110,7 @@ func (s *selector) inRunner(words []string) string {
 	arguments := runners[i].arguments(s.dir, files)
 	s.selected = true
 	s.impossible = s.impossible || len(arguments) == 0
-	program := strings.Count(strings.TrimSpace(runners[i].call.FindString(strings.Join(words, " "))), " ") + 1
+	program := strings.Count(strings.TrimSpace(runners[i].call.FindString(call)), " ") + 1
 	program = min(program, len(words)) // a quoted word may hold spaces
 	rest := slices.DeleteFunc(slices.Clone(words[program:]), func(word string) bool { return includes(word, files) })
 	end := len(rest)
